@@ -1,0 +1,1 @@
+"""RNA splicing in cohorts of thousands, on Dask and Zarr."""

@@ -1,0 +1,1 @@
+"""Getting a Dask cluster and running tasks on it."""

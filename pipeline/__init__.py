@@ -1,0 +1,1 @@
+"""The stages, one sub-package each, and the mathematics that they share."""

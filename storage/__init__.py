@@ -1,0 +1,1 @@
+"""The store, and file formats in and out."""

@@ -1,0 +1,14 @@
+"""The error that users see."""
+
+from collections.abc import Iterable
+
+
+class SpliceryError(Exception):
+    """A problem that the user can mend. Its message names the cause and needs no traceback."""
+
+
+def some_of(names: Iterable[object], limit: int = 5) -> str:
+    """List names for a message: `a, b, c and 7 more`."""
+    listed = [str(name) for name in names]
+    shown = ", ".join(listed[:limit])
+    return shown if len(listed) <= limit else f"{shown} and {len(listed) - limit:,} more"

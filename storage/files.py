@@ -1,0 +1,77 @@
+"""Users' files, by local path or any fsspec URL."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO
+
+import fsspec
+from fsspec.implementations.local import LocalFileSystem, make_path_posix
+
+from splicery.storage.errors import SpliceryError
+
+Location = str | os.PathLike[str]
+
+_USER_AND_PASSWORD = re.compile(r"(?<=://)[^/@\s]+@")
+_QUERY = re.compile(r"(https?://[^\s?]+)\?[^\s'\"]*")
+
+
+def absolute(location: Location) -> str:
+    """A URL or absolute path, which means the same file to every worker."""
+    text = os.fspath(location).removeprefix("file://")
+    return text if "://" in text else str(make_path_posix(text))
+
+
+def redacted(text: Location) -> str:
+    """Text without the passwords and signatures of its URLs, fit for a message or the store."""
+    return _QUERY.sub(r"\1", _USER_AND_PASSWORD.sub("", os.fspath(text)))
+
+
+def filesystem(location: Location) -> tuple[fsspec.AbstractFileSystem, str]:
+    """The file system of a location, and the path within it. Never taken as a pattern."""
+    url = absolute(location)
+    if "://" not in url:
+        return LocalFileSystem(auto_mkdir=True), url
+    try:
+        # Cached listings would hide what other processes write.
+        found: tuple[fsspec.AbstractFileSystem, str] = fsspec.url_to_fs(
+            url, use_listings_cache=False
+        )
+    except (ImportError, ValueError) as error:
+        raise SpliceryError(f"{redacted(url)}: {error}") from error
+    return found
+
+
+@contextmanager
+def explained(location: Location) -> Iterator[None]:
+    """Turn the failures that a retry cannot mend into a message that names the file."""
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise SpliceryError(f"{redacted(location)}: no such file") from error
+    except (IsADirectoryError, NotADirectoryError, PermissionError) as error:
+        raise SpliceryError(f"{redacted(location)}: {error.strerror or error}") from error
+
+
+@contextmanager
+def open_input(location: Location) -> Iterator[IO[bytes]]:
+    """Read a file, decompressed if its extension says so."""
+    fs, path = filesystem(location)
+    compression = "gzip" if path.lower().endswith((".gz", ".bgz")) else "infer"
+    with explained(location):
+        stream = fs.open(path, "rb", compression=compression)
+    with stream:
+        yield stream
+
+
+def identity(location: Location) -> str:
+    """Text that changes whenever the file does, found without reading it."""
+    fs, path = filesystem(location)
+    with explained(location):
+        info = fs.info(path)
+    if info["type"] != "file":
+        raise SpliceryError(f"{redacted(location)}: is a folder, not a file")
+    stamps = ("ETag", "etag", "mtime", "LastModified", "last_modified", "Last-Modified", "created")
+    stamp = next((info[name] for name in stamps if name in info), "")
+    return f"{redacted(absolute(location))} {info['size']} {stamp}"
