@@ -5,8 +5,8 @@ DEMO ?= demo-output
 .PHONY: install demo test lint format constraints
 
 install: $(BIN)/uv
-	@$(BIN)/uv pip install --quiet --python $(BIN)/python --constraints constraints.txt \
-		--editable . --group dev
+	@$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python \
+		--constraints constraints.txt --editable . --group dev
 
 demo: install
 	$(BIN)/splicery demo $(DEMO)

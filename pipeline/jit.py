@@ -20,10 +20,15 @@ def kernel(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """A kernel's helper, merged into its callers."""
-    return _compiler(forceinline=True)(function)
+    """A kernel's helper, merged into its callers. It may not allocate."""
+    return _compiler(forceinline=True, _nrt=False)(function)
+
+
+def in_place(function: Function) -> Function:
+    """A kernel that allocates nothing, and so spends nothing on counting references."""
+    return _compiler(_nrt=False)(function)
 
 
 def vectorised(function: Function) -> Function:
-    """A kernel whose sums may be reordered, so that its loops can use SIMD."""
-    return _compiler(fastmath={"reassoc", "contract", "arcp", "nsz"})(function)
+    """An in-place kernel whose sums may be reordered, so that its loops can use SIMD."""
+    return _compiler(fastmath={"reassoc", "contract", "nsz"}, _nrt=False)(function)

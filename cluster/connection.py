@@ -1,0 +1,84 @@
+"""Getting a Dask client: the user's scheduler, the active client, or a local cluster."""
+
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.machinery import ModuleSpec
+
+import dask
+from dask.system import CPU_COUNT
+from distributed import Client, LocalCluster, default_client
+from distributed.system import MEMORY_LIMIT
+
+from splicery.cluster.errors import ClusterError
+
+LOOPBACK = "127.0.0.1"
+WORKER_BYTES = 2 << 30
+CONNECT_SECONDS = 15
+
+_LOCAL_SETTINGS = {
+    # Tasks are few and long, so the sampling profiler and the pulse checks only cost time.
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.tick.limit": "1h",
+    "distributed.scheduler.worker-ttl": None,
+    # Dask's default has the allocator return every tile to the system, and fault it in again.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 1 << 27,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 1 << 25,
+    "distributed.nanny.pre-spawn-environ.MALLOC_ARENA_MAX": 2,
+}
+
+
+@contextmanager
+def connect(scheduler: str | None, workers: int | None) -> Iterator[Client]:
+    with ExitStack() as stack:
+        if scheduler:
+            yield stack.enter_context(_join(scheduler))
+        elif workers is None and (active := _active_client()):
+            yield active
+        else:
+            stack.enter_context(dask.config.set(_LOCAL_SETTINGS))
+            stack.enter_context(_main_script_hidden())
+            cluster = stack.enter_context(_local_cluster(workers))
+            yield stack.enter_context(Client(cluster, set_as_default=False))
+
+
+def _join(address: str) -> Client:
+    try:
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise ClusterError(f"no Dask scheduler answers at {address}: {error}") from error
+
+
+def _active_client() -> Client | None:
+    try:
+        client: Client = default_client()
+    except ValueError:
+        return None
+    return client
+
+
+def _local_cluster(workers: int | None) -> LocalCluster:
+    return LocalCluster(
+        n_workers=workers or max(1, min(CPU_COUNT, MEMORY_LIMIT // WORKER_BYTES)),
+        threads_per_worker=1,
+        # Workers hold nothing that Dask could spill, so its limit would only pause them.
+        memory_limit=0,
+        host=LOOPBACK,
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": f"{LOOPBACK}:0"},
+        silence_logs=logging.CRITICAL,
+    )
+
+
+@contextmanager
+def _main_script_hidden() -> Iterator[None]:
+    """Keep new processes from running the user's script again, guarded or not."""
+    main = sys.modules["__main__"]
+    original = getattr(main, "__spec__", None)
+    main.__spec__ = ModuleSpec("__main__", None)
+    try:
+        yield
+    finally:
+        main.__spec__ = original

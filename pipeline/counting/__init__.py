@@ -1,0 +1,1 @@
+"""From alignment files to a cohort's count tiles."""

@@ -1,0 +1,193 @@
+"""One immutable Zarr group: declared, filled by tasks, then marked complete."""
+
+import json
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import zarr
+from zarr.abc.store import ByteRequest, Store
+from zarr.codecs import BloscCodec
+from zarr.core.buffer import Buffer, BufferPrototype, default_buffer_prototype
+from zarr.storage import FsspecStore, LocalStore, MemoryStore, StorePath, WrapperStore
+
+from splicery.storage import files
+from splicery.storage.array_types import Array, Ints
+from splicery.storage.errors import SpliceryError
+from splicery.storage.objects import Document, Folder
+from splicery.storage.schema import Variable
+from splicery.storage.version import FORMAT_VERSION
+
+METADATA = "zarr.json"
+CHUNK_ROWS = 1 << 20
+ALL = slice(None)
+
+Index = slice | Ints
+Table = dict[str, Array]
+
+
+@dataclass
+class Dataset:
+    """A small handle that travels to workers, which then read no metadata.
+
+    The group's own document is written last and lists every array, so it is the record that
+    the dataset is complete.
+    """
+
+    folder: Folder
+    arrays: dict[str, Document] = field(default_factory=dict)
+    attrs: Document = field(default_factory=dict)
+
+    @classmethod
+    def open(cls, folder: Folder) -> "Dataset | None":
+        """The dataset in a folder, or None unless it is complete."""
+        group = folder.read(METADATA)
+        if group is None:
+            return None
+        return cls(folder, group["consolidated_metadata"]["metadata"], group["attributes"])
+
+    @property
+    def key(self) -> str:
+        return self.folder.url.rpartition("/")[2]
+
+    def __contains__(self, variable: Variable) -> bool:
+        return variable.name in self.arrays
+
+    def shape(self, variable: Variable) -> tuple[int, ...]:
+        return tuple(self.arrays[variable.name]["shape"])
+
+    def chunks(self, variable: Variable) -> tuple[int, ...]:
+        return tuple(self.arrays[variable.name]["chunk_grid"]["configuration"]["chunk_shape"])
+
+    def declare(self, variable: Variable, shape: tuple[int, ...], chunks: tuple[int, ...]) -> None:
+        """Fix an array's layout. Nothing reaches the store yet."""
+        attributes: Document = {"description": variable.description}
+        if variable.fields:
+            attributes["fields"] = list(variable.fields)
+        array = zarr.create_array(
+            MemoryStore(),
+            shape=tuple(map(int, shape)),
+            chunks=tuple(int(max(1, min(c, s))) for c, s in zip(chunks, shape, strict=True)),
+            dtype=str if variable.dtype == "str" else variable.dtype,
+            dimension_names=variable.dimensions,
+            attributes=attributes,
+            compressors=_compressor(variable),
+            chunk_key_encoding={"name": "default", "separator": "."},
+        )
+        document = array.metadata.to_buffer_dict(default_buffer_prototype())[METADATA]
+        self.arrays[variable.name] = json.loads(document.to_bytes())
+
+    def write(self, variable: Variable, values: Array, *corner: int) -> None:
+        """Write whole chunks, from a corner of the array."""
+        if values.size:
+            region = tuple(slice(c, c + s) for c, s in zip(corner, values.shape, strict=True))
+            self._array(variable)[region] = values
+
+    def put(self, variable: Variable, values: Array) -> None:
+        """Declare and write a whole array."""
+        self.declare(variable, values.shape, (CHUNK_ROWS,) * values.ndim)
+        self.write(variable, values, *(0,) * values.ndim)
+
+    def put_table(self, variable: Variable, table: Mapping[str, Any]) -> None:
+        self.put(variable, pack(variable, table))
+
+    def read(self, variable: Variable, *indexes: Index) -> Array:
+        """Part of an array: a slice or increasing indexes for each leading dimension."""
+        array = self._array(variable)
+        indexes += (ALL,) * (array.ndim - len(indexes))
+        values = np.asarray(array.oindex[tuple(map(_as_slice_if_possible, indexes))])  # type: ignore[index]
+        return values.astype(object) if variable.dtype == "str" else values
+
+    def read_table(self, variable: Variable, rows: slice = ALL) -> Table:
+        return dict(zip(variable.fields, self.read(variable, ALL, rows), strict=True))
+
+    def finish(self, **attrs: Any) -> "Dataset":
+        """Record that every chunk is in place."""
+        self.attrs.update(attrs, format_version=FORMAT_VERSION)
+        self.folder.write({f"{name}/{METADATA}": array for name, array in self.arrays.items()})
+        listing = {"kind": "inline", "must_understand": False, "metadata": self.arrays}
+        group = {"zarr_format": 3, "node_type": "group", "attributes": self.attrs}
+        self.folder.write({METADATA: {**group, "consolidated_metadata": listing}})
+        return self
+
+    def chunk_count(self) -> int:
+        grids = [
+            zip(array["shape"], array["chunk_grid"]["configuration"]["chunk_shape"], strict=True)
+            for array in self.arrays.values()
+        ]
+        return sum(math.prod(-(-size // chunk) for size, chunk in grid) for grid in grids)
+
+    def zarr_store(self) -> Store:
+        """The group as a Zarr store in which a lost chunk is an error."""
+        if self.folder.is_local:
+            return _EveryChunk(LocalStore(self.folder.url))
+        # With more concurrency, s3fs asks for each object's size before it reads it.
+        options = {"max_concurrency": 1} if self.folder.url.startswith("s3") else {}
+        return _EveryChunk(FsspecStore.from_url(self.folder.url, storage_options=options))
+
+    def _array(self, variable: Variable) -> "zarr.Array[Any]":
+        path = StorePath(self.zarr_store(), variable.name)
+        array = zarr.Array.from_dict(path, dict(self.arrays[variable.name]))
+        return array.with_config({"write_empty_chunks": True})
+
+
+class Appender:
+    """Writes a packed table of unknown length in whole chunks, holding at most one."""
+
+    _UNBOUNDED = 1 << 48
+
+    def __init__(self, dataset: Dataset, variable: Variable, chunk_rows: int = CHUNK_ROWS) -> None:
+        self._dataset, self._variable, self._chunk_rows = dataset, variable, chunk_rows
+        self._waiting = np.empty((len(variable.fields), 0), variable.dtype)
+        self._written = 0
+
+    def __len__(self) -> int:
+        return self._written + self._waiting.shape[1]
+
+    def append(self, packed: Array) -> None:
+        self._waiting = np.hstack([self._waiting, packed]) if self._waiting.size else packed
+        if whole := self._waiting.shape[1] // self._chunk_rows * self._chunk_rows:
+            self._write(whole, self._UNBOUNDED)
+
+    def close(self) -> None:
+        self._write(self._waiting.shape[1], len(self))
+
+    def _write(self, rows: int, length: int) -> None:
+        width = len(self._variable.fields)
+        self._dataset.declare(self._variable, (width, length), (width, self._chunk_rows))
+        self._dataset.write(self._variable, self._waiting[:, :rows], 0, self._written)
+        self._waiting = self._waiting[:, rows:].copy()
+        self._written += rows
+
+
+def pack(variable: Variable, table: Mapping[str, Any]) -> Array:
+    return np.array([table[name] for name in variable.fields], dtype=variable.dtype)
+
+
+def _compressor(variable: Variable) -> BloscCodec:
+    # Tiles are rewritten and reread by every fit, so speed wins; the rest is kept for good.
+    is_tiled = variable.dimensions[1:] == ("samples",) or variable.dtype == "float64"
+    return BloscCodec(cname="lz4" if is_tiled else "zstd", clevel=1, shuffle="shuffle")
+
+
+def _as_slice_if_possible(index: Index) -> Index:
+    if isinstance(index, slice):
+        return index
+    if index.size and (np.diff(index) == 1).all():
+        return slice(int(index[0]), int(index[-1]) + 1)
+    return index if index.size else slice(0, 0)
+
+
+class _EveryChunk(WrapperStore[Store]):
+    """Zarr reads a missing chunk as zeros. Here every chunk is written, so none may be missing."""
+
+    async def get(
+        self, key: str, prototype: BufferPrototype, byte_range: ByteRequest | None = None
+    ) -> Buffer | None:
+        content = await super().get(key, prototype, byte_range)
+        if content is None and key.rpartition("/")[2].startswith("c."):
+            where = files.redacted(str(self._store))
+            raise SpliceryError(f"the store is damaged: {key} is missing from {where}")
+        return content

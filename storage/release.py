@@ -1,0 +1,57 @@
+"""What a commit publishes: the samples, and the latest result of each stage."""
+
+from dataclasses import asdict, dataclass, field
+
+from splicery.storage.objects import Document
+
+
+@dataclass(frozen=True)
+class Sample:
+    name: str
+    part: str
+    """Key of its counts under `samples/`."""
+    source: str
+    """The file or folder that it came from."""
+    imported: bool = False
+    strand: str | None = None
+    """As the sheet gives it; None asks for inference."""
+    covariates: dict[str, str] = field(default_factory=dict)
+    alleles: str | None = None
+    """Key of its allele counts under `alleles/`."""
+    labels: str | None = None
+    """Key under `labels/` of the gene names that came with its table."""
+
+
+@dataclass(frozen=True)
+class OutlierFit:
+    key: str
+    metric: str
+    group: str
+    counts: str
+    """Key of the counts that it was fitted on."""
+
+
+@dataclass(frozen=True)
+class Release:
+    number: int = field(default=0, compare=False)
+    created: str = field(default="", compare=False)
+    version: str = field(default="", compare=False)
+    samples: tuple[Sample, ...] = ()
+    failures: dict[str, str] = field(default_factory=dict)
+    """Why each sample of the last sheet that is not among `samples` could not be counted."""
+    annotation: str | None = None
+    fasta: str | None = None
+    panel: str | None = None
+    counts: str | None = None
+    outliers: tuple[OutlierFit, ...] = ()
+
+    def to_document(self) -> Document:
+        return asdict(self)
+
+    @classmethod
+    def from_document(cls, document: Document) -> "Release":
+        nested: Document = {
+            "samples": tuple(Sample(**sample) for sample in document["samples"]),
+            "outliers": tuple(OutlierFit(**fit) for fit in document["outliers"]),
+        }
+        return cls(**document | nested)
