@@ -1,0 +1,88 @@
+"""What to simulate."""
+
+import math
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Literal
+
+import numpy as np
+
+from splicery.storage.errors import SpliceryError, some_of
+
+EXON_SKIPPING = "exon skipping"
+CRYPTIC_SITE = "cryptic site"
+INTRON_RETENTION = "intron retention"
+PSEUDOEXON = "pseudoexon"
+EVENT_KINDS = (EXON_SKIPPING, CRYPTIC_SITE, INTRON_RETENTION, PSEUDOEXON)
+PROTOCOLS = ("reverse", "unstranded", "forward")
+
+Stream = Literal["genome", "isoforms", "batch", "genotypes", "qualities", "reads"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scenario:
+    """A cohort to simulate. The defaults are the demo's."""
+
+    seed: int = 0
+    samples: int = 40
+    genes: int = 80
+    contigs: int = 3
+    fragments: int = 25_000
+    """Read pairs in each sample. Duplicates count; secondary alignments come on top."""
+    read_length: int = 100
+    events: int = 9
+    event_kinds: tuple[str, ...] = (EXON_SKIPPING, CRYPTIC_SITE, INTRON_RETENTION)
+    """The events cycle through these."""
+    protocols: tuple[str, ...] = ("reverse", "unstranded")
+    """The samples cycle through these."""
+    batches: int = 3
+    batch_effect: float = 0.5
+    """Standard deviation, between batches, of an isoform's log odds against the main one."""
+    overdispersion: float = 0.2
+    """The same between the samples of a batch."""
+    snps_per_gene: int = 6
+    compression_level: int = 3
+    """libdeflate's level, for the BAMs."""
+
+    def __post_init__(self) -> None:
+        for name in ("samples", "genes", "fragments", "batches"):
+            self._check_count(name, 1)
+        self._check_count("seed", 0)
+        self._check_count("contigs", 1, self.genes)
+        self._check_count("events", 0, self.genes)
+        self._check_count("read_length", 30, 300)
+        self._check_count("snps_per_gene", 0, 100)
+        self._check_count("compression_level", 0, 12)
+        self._check_choices("event_kinds", EVENT_KINDS)
+        self._check_choices("protocols", PROTOCOLS)
+        for name in ("batch_effect", "overdispersion"):
+            if not 0 <= getattr(self, name) <= 10:
+                raise SpliceryError(f"{name} must be from 0 to 10, not {getattr(self, name)}")
+
+    def sample_name(self, index: int) -> str:
+        return f"sample{index + 1:0{len(str(self.samples))}}"
+
+    def batch(self, index: int) -> int:
+        # In runs, so that batches are not confounded with the alternating protocols.
+        return index * self.batches // self.samples
+
+    def protocol(self, index: int) -> str:
+        return self.protocols[index % len(self.protocols)]
+
+    def random(self, stream: Stream, index: int = 0) -> np.random.Generator:
+        """Independent random numbers, so that any sample can be made without the others."""
+        return np.random.default_rng([self.seed, index, *stream.encode()])
+
+    def _check_count(self, name: str, least: int, most: float = math.inf) -> None:
+        value = getattr(self, name)
+        if not (isinstance(value, Integral) and least <= int(value) <= most):
+            bounds = f"of at least {least}" if most == math.inf else f"from {least} to {most:,}"
+            raise SpliceryError(f"{name} must be a whole number {bounds}, not {value!r}")
+
+    def _check_choices(self, name: str, known: tuple[str, ...]) -> None:
+        chosen = getattr(self, name)
+        if not (isinstance(chosen, tuple) and chosen and set(chosen) <= set(known)):
+            raise SpliceryError(
+                f"{name} must be a tuple of one or more of {some_of(map(repr, known))}, "
+                f"not {chosen!r}"
+            )
