@@ -1,0 +1,105 @@
+"""The reference genome. Nothing is ever written beside the user's file."""
+
+import atexit
+import functools
+import hashlib
+import os
+import shutil
+import tempfile
+import threading
+from pathlib import Path
+
+import numpy as np
+import pysam
+
+from splicery.storage import files
+from splicery.storage.array_types import Bytes
+from splicery.storage.files import Location
+from splicery.storage.formats.contigs import contig_key
+from splicery.storage.formats.reading import mistake, open_checked
+
+_GZIP_MAGIC = b"\x1f\x8b"
+_FASTA_NAME = "genome.fa"
+_PREPARING = threading.Lock()
+
+
+class Genome:
+    """A FASTA file at any location, with or without an index. Threads may share it."""
+
+    def __init__(self, location: Location) -> None:
+        self.location = files.absolute(location)
+        with _PREPARING:
+            # A local file with its index beside it, as htslib needs to decode CRAM.
+            self.local_path = _indexed_path(self.location, files.identity(location))
+        with _open(self.location, self.local_path) as fasta:
+            self.lengths: dict[str, int] = dict(zip(fasta.references, fasta.lengths, strict=True))
+        self._name_of_key = {contig_key(name): name for name in self.lengths}
+
+    def __reduce__(self) -> tuple[type["Genome"], tuple[str]]:
+        # The local path means nothing on another machine.
+        return Genome, (self.location,)
+
+    def sequence(self, contig: str) -> Bytes:
+        """A whole contig, named in any style, as upper-case ASCII."""
+        name = contig if contig in self.lengths else self._name_of_key.get(contig_key(contig))
+        if name is None:
+            raise mistake(self.location, f"has no contig {contig!r}")
+        mismatch = f"{name} is cut short or does not match the .fai index. Remove a stale index"
+        with _open(self.location, self.local_path) as fasta:
+            try:
+                bases = bytearray(fasta.fetch(reference=name).upper(), "ascii")
+            except (OSError, ValueError) as error:
+                raise mistake(self.location, mismatch) from error
+        if len(bases) != self.lengths[name] or b">" in bases or b"\n" in bases:
+            raise mistake(self.location, mismatch)
+        return np.frombuffer(bases, np.uint8)
+
+
+@functools.cache
+def _indexed_path(location: str, identity: str) -> str:
+    if "://" in location:
+        return _cached_copy(location, identity)
+    with files.explained(location), Path(location).open("rb") as stream:
+        head = stream.read(14)
+    is_compressed = head.startswith(_GZIP_MAGIC)
+    if is_compressed and head[12:] != b"BC":
+        # Only bgzip allows random access, but Ensembl and UCSC publish plain gzip.
+        return _cached_copy(location, identity)
+    indexes = (".fai", ".gzi") if is_compressed else (".fai",)
+    if all(os.access(location + extension, os.R_OK) for extension in indexes):
+        return location
+    # htslib builds a missing index beside the path that it is given.
+    folder = tempfile.mkdtemp(prefix="splicery-genome-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    link = Path(folder, _FASTA_NAME)
+    link.symlink_to(location)
+    _open(location, link).close()
+    return str(link)
+
+
+def _cached_copy(location: str, identity: str) -> str:
+    """An unpacked and indexed copy, which appears whole or not at all."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "splicery", "genomes")
+    folder = cache / hashlib.sha256(identity.encode()).hexdigest()[:32]
+    with files.explained(cache):
+        cache.mkdir(parents=True, exist_ok=True)
+    # The workers of one machine start together, and one download serves them all.
+    with (cache / f"{folder.name}.lock").open("w") as lock:
+        os.lockf(lock.fileno(), os.F_LOCK, 0)
+        if not folder.exists():
+            with tempfile.TemporaryDirectory(dir=cache) as scratch:
+                staged = Path(scratch, "staged")
+                staged.mkdir()
+                with open_checked(location) as source, (staged / _FASTA_NAME).open("wb") as copy:
+                    shutil.copyfileobj(source, copy, 8 << 20)
+                _open(location, staged / _FASTA_NAME).close()
+                staged.rename(folder)
+    return str(folder / _FASTA_NAME)
+
+
+def _open(location: str, path: Location) -> pysam.FastaFile:
+    try:
+        return pysam.FastaFile(os.fspath(path))
+    except (OSError, ValueError) as error:
+        cause = "cannot be read as FASTA: it needs `>name` lines, and sequence lines of one length"
+        raise mistake(location, cause) from error
