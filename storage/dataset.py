@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import zarr
@@ -19,6 +19,9 @@ from splicery.storage.errors import SpliceryError
 from splicery.storage.objects import Document, Folder
 from splicery.storage.schema import Variable
 from splicery.storage.version import FORMAT_VERSION
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 METADATA = "zarr.json"
 CHUNK_ROWS = 1 << 20
@@ -90,7 +93,7 @@ class Dataset:
         self.declare(variable, values.shape, (CHUNK_ROWS,) * values.ndim)
         self.write(variable, values, *(0,) * values.ndim)
 
-    def put_table(self, variable: Variable, table: Mapping[str, Any]) -> None:
+    def put_table(self, variable: Variable, table: "Mapping[str, Any] | pd.DataFrame") -> None:
         self.put(variable, pack(variable, table))
 
     def read(self, variable: Variable, *indexes: Index) -> Array:
@@ -162,7 +165,7 @@ class Appender:
         self._written += rows
 
 
-def pack(variable: Variable, table: Mapping[str, Any]) -> Array:
+def pack(variable: Variable, table: "Mapping[str, Any] | pd.DataFrame") -> Array:
     return np.array([table[name] for name in variable.fields], dtype=variable.dtype)
 
 

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import IO
 
@@ -12,6 +13,8 @@ from fsspec.implementations.local import LocalFileSystem, make_path_posix
 from splicery.storage.errors import SpliceryError
 
 Location = str | os.PathLike[str]
+
+CONCURRENT_REQUESTS = 16
 
 _USER_AND_PASSWORD = re.compile(r"(?<=://)[^/@\s]+@")
 _QUERY = re.compile(r"(https?://[^\s?]+)\?[^\s'\"]*")
@@ -75,3 +78,16 @@ def identity(location: Location) -> str:
     stamps = ("ETag", "etag", "mtime", "LastModified", "last_modified", "Last-Modified", "created")
     stamp = next((info[name] for name in stamps if name in info), "")
     return f"{redacted(absolute(location))} {info['size']} {stamp}"
+
+
+def identities(locations: Sequence[Location]) -> list[str | SpliceryError]:
+    """The identity of many files, or why each has none."""
+
+    def attempt(location: Location) -> str | SpliceryError:
+        try:
+            return identity(location)
+        except SpliceryError as error:
+            return error
+
+    with ThreadPoolExecutor(CONCURRENT_REQUESTS) as pool:
+        return list(pool.map(attempt, locations))

@@ -59,6 +59,7 @@ part_sites = _part.packed(
 
 _panel = _Kind("panels")
 contig_name = _panel("contig_name", "contigs", "str", "Name of the contig.")
+contig_length = _panel("contig_length", "contigs", "int64", "Length of the contig, or 0.")
 variant_contig = _panel("variant_contig", "variants", "int32", "Index into `contig_name`.")
 variant_position = _panel("variant_position", "variants", "int32", "Position of the SNP.")
 variant_ref = _panel("variant_ref", "variants", "str", "Reference base.")
@@ -87,7 +88,7 @@ label = _labels("label", "labelled_rows", "str", "The genes that the table names
 
 _counts = _Kind("counts")
 _counts.add(contig_name)
-contig_length = _counts("contig_length", "contigs", "int64", "Length of the contig, or 0.")
+_counts.add(contig_length)
 contig_catalogue_end = _counts(
     "contig_catalogue_end", "contigs", "int64", "Where the contig's rows of `catalogue` end.")
 sample_id = _counts("sample_id", "samples", "str", "Name of the sample.")
@@ -134,7 +135,7 @@ site_nonsplit_count = _counts(
 
 _scratch = _Kind("scratch")
 census = _scratch.packed(
-    "census", "locus tail samples max_count tags",
+    "census", "low tail samples max_count tags",
     "The junctions of one block of samples.", "int64")
-gram = _scratch("gram", "entries", "float64", "A share of the Gram matrix, by rows of its triangle.")
+gram = _scratch("gram", "entries", "float64", "A share of the Gram matrix, as a triangle.")
 # fmt: on

@@ -17,7 +17,6 @@ from splicery.storage.release import Release
 from splicery.storage.version import FORMAT_VERSION, VERSION
 
 MARKER = "splicery.json"
-CONCURRENT_REQUESTS = 16
 
 
 def key_of(*inputs: object) -> str:
@@ -55,7 +54,7 @@ class Store:
         return Dataset.open(self.root / kind / key)
 
     def find_all(self, kind: str, keys: Sequence[str]) -> list[Dataset | None]:
-        with ThreadPoolExecutor(CONCURRENT_REQUESTS) as pool:
+        with ThreadPoolExecutor(files.CONCURRENT_REQUESTS) as pool:
             return list(pool.map(lambda key: self.find(kind, key), keys))
 
     def get(self, kind: str, key: str) -> Dataset:
@@ -64,6 +63,10 @@ class Store:
         if dataset is None:
             raise SpliceryError(f"the store is damaged: {kind}/{key} is missing")
         return dataset
+
+    def get_all(self, kind: str, keys: Sequence[str]) -> list[Dataset]:
+        found = self.find_all(kind, keys)
+        return [dataset or self.get(kind, key) for key, dataset in zip(keys, found, strict=True)]
 
     @contextmanager
     def scratch(self) -> Iterator[Folder]:

@@ -13,13 +13,15 @@ import numpy as np
 import pysam
 
 from splicery.storage import files
-from splicery.storage.array_types import Bytes
+from splicery.storage.array_types import Array, Bytes, Ints
 from splicery.storage.files import Location
 from splicery.storage.formats.contigs import contig_key
 from splicery.storage.formats.reading import mistake, open_checked
 
 _GZIP_MAGIC = b"\x1f\x8b"
 _FASTA_NAME = "genome.fa"
+# Reading this many bases in a row costs about as much as one seek.
+_BASES_PER_SEEK = 1000
 _PREPARING = threading.Lock()
 
 
@@ -41,18 +43,45 @@ class Genome:
 
     def sequence(self, contig: str) -> Bytes:
         """A whole contig, named in any style, as upper-case ASCII."""
-        name = contig if contig in self.lengths else self._name_of_key.get(contig_key(contig))
-        if name is None:
-            raise mistake(self.location, f"has no contig {contig!r}")
+        return self.windows(contig, np.zeros(1, int), self.lengths[self._name(contig)]).ravel()
+
+    def pairs(self, contig: str, positions: Ints) -> Array:
+        """The two bases from each 1-based position, as byte strings; NN beyond the contig."""
+        length = self.lengths[self._name(contig)]
+        inside = (positions >= 1) & (positions < length)
+        starts = positions[inside] - 1
+        bases = np.full((len(positions), 2), ord("N"), np.uint8)
+        if len(starts) * _BASES_PER_SEEK > length:
+            bases[inside] = self.sequence(contig)[starts[:, None] + np.arange(2)]
+        else:
+            bases[inside] = self.windows(contig, starts, 2)
+        return bases.view("S2").ravel()
+
+    def windows(self, contig: str, starts: Ints, width: int) -> Bytes:
+        """A row of upper-case ASCII from each 0-based start."""
+        name = self._name(contig)
         mismatch = f"{name} is cut short or does not match the .fai index. Remove a stale index"
         with _open(self.location, self.local_path) as fasta:
             try:
-                bases = bytearray(fasta.fetch(reference=name).upper(), "ascii")
+                text = "".join(fasta.fetch(name, start, start + width) for start in starts.tolist())
             except (OSError, ValueError) as error:
                 raise mistake(self.location, mismatch) from error
-        if len(bases) != self.lengths[name] or b">" in bases or b"\n" in bases:
+        bases = bytearray(text.upper(), "ascii")
+        if len(bases) != len(starts) * width or b">" in bases or b"\n" in bases:
             raise mistake(self.location, mismatch)
-        return np.frombuffer(bases, np.uint8)
+        return np.frombuffer(bases, np.uint8).reshape(len(starts), width)
+
+    def length(self, contig: str) -> int | None:
+        """The length of a contig, named in any style, or None if the file lacks it."""
+        return self.lengths.get(contig) or self.lengths.get(
+            self._name_of_key.get(contig_key(contig), "")
+        )
+
+    def _name(self, contig: str) -> str:
+        name = contig if contig in self.lengths else self._name_of_key.get(contig_key(contig))
+        if name is None:
+            raise mistake(self.location, f"has no contig {contig!r}")
+        return name
 
 
 @functools.cache

@@ -1,0 +1,1 @@
+"""From the samples' parts to the splice-site map and the count tiles."""

@@ -1,0 +1,126 @@
+"""Builds and publishes the counts of a set of samples. No alignment file is needed."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from splicery.pipeline import tiling
+from splicery.pipeline.annotation import store_annotation
+from splicery.pipeline.contigs import Contigs
+from splicery.pipeline.counting.cohort.build_check import check_contigs
+from splicery.pipeline.counting.cohort.census import SampleSummary, take_census
+from splicery.pipeline.counting.cohort.references import References
+from splicery.pipeline.counting.cohort.site_map import SiteMapping, write_site_map
+from splicery.pipeline.counting.cohort.tiles import declare_tiles, write_tiles
+from splicery.pipeline.job import Job, log
+from splicery.storage import files, schema
+from splicery.storage.dataset import Dataset
+from splicery.storage.errors import SpliceryError, some_of
+from splicery.storage.formats.fasta import Genome
+from splicery.storage.release import Release, Sample
+from splicery.storage.store import key_of
+from splicery.storage.version import VERSION
+
+
+def with_references(
+    job: Job, release: Release, gtf: files.Location | None, fasta: files.Location | None
+) -> Release:
+    """Take in the references that are given, and keep the earlier ones otherwise."""
+    if gtf:
+        release = replace(release, annotation=store_annotation(job, gtf))
+    if fasta:
+        return replace(release, fasta=files.redacted(Genome(fasta).location))
+    if release.fasta and not isinstance(files.identities([release.fasta])[0], str):
+        log.warning(f"The genome {release.fasta} is gone, and is no longer used.")
+        return replace(release, fasta=None)
+    return release
+
+
+def publish_cohort(job: Job, base: Release, release: Release) -> Release:
+    members = [(s.name, s.part, s.strand, s.labels) for s in release.samples]
+    key = key_of(
+        VERSION, members, release.annotation, release.fasta and files.identity(release.fasta)
+    )
+    counts = job.store.find("counts", key) or _build(job, release, job.store.draft("counts", key))
+    for note in counts.attrs["notes"]:
+        log.warning(note)
+    return job.store.commit(base, replace(release, counts=key))
+
+
+def _build(job: Job, release: Release, counts: Dataset) -> Dataset:
+    samples = release.samples
+    parts = job.store.get_all("samples", [sample.part for sample in samples])
+    contigs, notes = _shared_contigs(samples, parts)
+    references = References(job.store, contigs, release.annotation, release.fasta)
+    check_contigs(references.open())
+    counts.put(schema.contig_name, np.array(contigs.names, object))
+    counts.put(schema.contig_length, np.array(contigs.lengths))
+
+    with job.store.scratch() as scratch:
+        spans = tiling.spans(len(samples), tiling.block_samples(0, len(samples)))
+        blocks = [(Dataset(scratch / str(span.start)), samples[span]) for span in spans]
+        censuses = job.runner.map("Listing junctions", partial(take_census, references), blocks)
+        labels = sorted({sample.labels for sample in samples if sample.labels})
+        mapping = SiteMapping(counts, references, censuses, labels)
+        counts = job.runner.one("Mapping splice sites", write_site_map, mapping)
+    summaries = [summary for block in censuses for summary in block.samples]
+    _write_samples(counts, samples, parts, summaries)
+    spans = declare_tiles(counts)
+    job.runner.map("Writing count tiles", partial(write_tiles, job.store, counts), spans)
+    return counts.finish(annotation=release.annotation, notes=notes + _doubts(samples, summaries))
+
+
+def _shared_contigs(
+    samples: Sequence[Sample], parts: Sequence[Dataset]
+) -> tuple[Contigs, list[str]]:
+    listed = {
+        sample.name: {name: length for _, name, length in part.attrs["contigs"]}
+        for sample, part in zip(samples, parts, strict=True)
+    }
+    contigs, notes = Contigs.shared_by(listed)
+    # Each table, and the alignment files together, must meet the others somewhere.
+    origins: dict[str, set[str]] = {}
+    for sample in samples:
+        origin = sample.source if sample.imported else "the alignment files"
+        origins.setdefault(origin, set()).update(listed[sample.name])
+    indexes = {origin: set(contigs.indexes(names).tolist()) for origin, names in origins.items()}
+    uses = np.bincount([index for each in indexes.values() for index in each if index >= 0])
+    if len(origins) > 1 and not (uses > 1).any():
+        lists = "; ".join(
+            f"{origin}: {some_of(sorted(names))}" for origin, names in origins.items()
+        )
+        raise SpliceryError(f"the samples' sources have no contig in common. {lists}")
+    return contigs, notes
+
+
+def _write_samples(
+    counts: Dataset,
+    samples: Sequence[Sample],
+    parts: Sequence[Dataset],
+    summaries: Sequence[SampleSummary],
+) -> None:
+    columns: dict[schema.Variable, list[object]] = {
+        schema.sample_id: [sample.name for sample in samples],
+        schema.sample_part: [sample.part for sample in samples],
+        schema.sample_reads: [part.attrs.get("counted_reads", schema.MISSING) for part in parts],
+        schema.sample_strand: [summary.strand for summary in summaries],
+        schema.sample_forward_share: [summary.forward_share for summary in summaries],
+        schema.sample_split_reads: [summary.split_reads for summary in summaries],
+        schema.sample_has_nonsplit: [summary.has_nonsplit for summary in summaries],
+    }
+    for variable, values in columns.items():
+        counts.put(variable, np.array(values, object if variable.dtype == "str" else None))
+
+
+def _doubts(samples: Sequence[Sample], summaries: Sequence[SampleSummary]) -> list[str]:
+    conflicts = [
+        f"{sample.name} ({summary.inferred}, not {summary.strand})"
+        for sample, summary in zip(samples, summaries, strict=True)
+        if summary.inferred not in (None, summary.strand)
+    ]
+    advice = "The sheet was followed; leave its strand column out to follow the reads."
+    return [f"The reads contradict the sheet's strand: {some_of(conflicts)}. {advice}"] * bool(
+        conflicts
+    )

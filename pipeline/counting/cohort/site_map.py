@@ -1,0 +1,121 @@
+"""The task that merges the censuses into the cohort's junctions and splice sites."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from splicery.pipeline.counting.cohort.build_check import check_build
+from splicery.pipeline.counting.cohort.census import BlockCensus, merge_all
+from splicery.pipeline.counting.cohort.references import OpenReferences, References
+from splicery.pipeline.counting.cohort.rows import RIGHT, Rows, junction_rows, site_rows
+from splicery.pipeline.counting.cohort.strands import resolve_strands
+from splicery.pipeline.gene_labels import join_labels, split_labels
+from splicery.pipeline.search import find_pairs
+from splicery.storage import schema
+from splicery.storage.array_types import Array, Ints
+from splicery.storage.dataset import Appender, Dataset, Table, pack
+from splicery.storage.errors import SpliceryError
+from splicery.storage.loci import contig_of, locus, position_of
+
+DENSE_MIN_COUNT = 20
+"""A junction gets dense tiles if a sample has this many reads, as FRASER's filter asks."""
+DENSE_MIN_SHARE = 0.2
+"""Or if this share of the samples has any, when sparse storage would save nothing."""
+MAX_DENSE_JUNCTIONS = 5_000_000
+_CENSUS_ROWS_AT_ONCE = 1 << 21
+
+
+@dataclass(frozen=True)
+class SiteMapping:
+    counts: Dataset
+    references: References
+    censuses: Sequence[BlockCensus]
+    labels: Sequence[str]
+
+
+def write_site_map(mapping: SiteMapping) -> Dataset:
+    """Write the catalogue, a few contigs at a time, and then the rows of the tiles."""
+    counts, references = mapping.counts, mapping.references.open()
+    samples = sum(len(block.samples) for block in mapping.censuses)
+    catalogue, pieces, dense_rows = Appender(counts, schema.catalogue), [], 0
+    per_contig = np.zeros(len(references.contigs.names), np.int64)
+    for contigs in _contig_batches(mapping.censuses):
+        rows = merge_all(block.read(contigs) for block in mapping.censuses)
+        table = resolve_strands(rows, references)
+        is_dense = table["max_count"] >= DENSE_MIN_COUNT
+        is_dense |= table["samples"] >= max(2, DENSE_MIN_SHARE * samples)
+        table["row"] = np.where(is_dense, dense_rows + np.cumsum(is_dense) - 1, -1)
+        dense_rows += int(is_dense.sum())
+        if dense_rows > MAX_DENSE_JUNCTIONS:
+            raise SpliceryError(f"the cohort has over {MAX_DENSE_JUNCTIONS:,} common junctions")
+        catalogue.append(pack(schema.catalogue, table))
+        pieces.append({name: column[is_dense] for name, column in table.items()})
+        per_contig += np.bincount(table["contig"], minlength=len(per_contig))
+    catalogue.close()
+    if not pieces:
+        raise SpliceryError("the samples have no junctions")
+    counts.put(schema.contig_catalogue_end, np.cumsum(per_contig))
+
+    dense: Table = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+    junctions = junction_rows(dense)
+    check_build(junctions.take(dense["max_count"] >= DENSE_MIN_COUNT), references)
+    _write_rows(counts, junctions, *_genes_of(junctions, references, mapping))
+    return counts
+
+
+def _contig_batches(censuses: Sequence[BlockCensus]) -> Iterator[slice]:
+    ends = np.sum([block.contig_starts for block in censuses], axis=0)
+    first = 0
+    while ends[first] < ends[-1]:
+        limit = np.searchsorted(ends, ends[first] + _CENSUS_ROWS_AT_ONCE, "right") - 1
+        stop = int(max(limit, np.searchsorted(ends, ends[first], "right")))
+        yield slice(first, stop)
+        first = stop
+
+
+def _genes_of(
+    junctions: Rows, references: OpenReferences, mapping: SiteMapping
+) -> tuple[Ints, Array]:
+    """Pairs of a junction and a gene name, by the annotation or else by imported tables."""
+    if references.genes:
+        rows, genes = references.genes.owners(junctions.loci, junctions.tails, junctions.strands)
+        return rows, references.genes.names[genes]
+    found, names = [np.empty(0, np.int64)], [np.empty(0, object)]
+    for key in mapping.labels:
+        dataset = mapping.references.store.get("labels", key)
+        table = dataset.read_table(schema.labelled)
+        contig = references.contigs.indexes(dataset.read(schema.contig_name))[table["contig"]]
+        listed = locus(contig, table["start"]), table["end"] * np.int64(2) + (table["strand"] < 0)
+        own = position_of(junctions.tails) * 2 + (junctions.strands < 0)
+        # A row that the table gives no strand may have been given one since.
+        rows = find_pairs(*listed, junctions.loci, own)
+        flipped = find_pairs(listed[0], listed[1] + 1, junctions.loci, own)
+        rows = np.where((rows < 0) & (table["strand"] == 0), flipped, rows)
+        entries, genes = split_labels(dataset.read(schema.label)[rows >= 0])
+        found.append(rows[rows >= 0][entries])
+        names.append(genes)
+    return np.concatenate(found), np.concatenate(names)
+
+
+def _write_rows(counts: Dataset, junctions: Rows, labelled: Ints, genes: Array) -> None:
+    sites, left, right = site_rows(junctions)
+    labelled_sites = np.concatenate([left[labelled], right[labelled]])
+    columns = {
+        schema.junction_contig: contig_of(junctions.loci),
+        schema.junction_start: position_of(junctions.loci),
+        schema.junction_end: position_of(junctions.tails),
+        schema.junction_strand: junctions.strands,
+        schema.junction_primary: junctions.primary,
+        schema.junction_gene: join_labels(labelled, genes, len(left)),
+        schema.junction_left: left,
+        schema.junction_right: right,
+        schema.site_contig: contig_of(sites.loci),
+        schema.site_position: position_of(sites.loci),
+        schema.site_is_right: sites.tails == RIGHT,
+        schema.site_strand: sites.strands,
+        schema.site_primary: sites.primary,
+        schema.site_gene: join_labels(labelled_sites, np.tile(genes, 2), len(sites.loci)),
+    }
+    for variable, values in columns.items():
+        counts.put(variable, values)

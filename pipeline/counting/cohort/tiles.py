@@ -1,0 +1,59 @@
+"""The task that writes the count tiles of one block of samples."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from splicery.pipeline import tiling
+from splicery.pipeline.contigs import Contigs
+from splicery.pipeline.counting.cohort import gather
+from splicery.pipeline.counting.cohort.part import SIGNS, Part
+from splicery.pipeline.counting.cohort.rows import Rows, stored_junctions, stored_sites
+from splicery.storage import schema
+from splicery.storage.array_types import Ints
+from splicery.storage.dataset import Dataset
+from splicery.storage.store import Store
+
+Gather = Callable[[Part, int, Rows], Ints]
+GATHERS: dict[schema.Variable, Gather] = {
+    schema.split_count: gather.split_counts,
+    schema.site_split_count: gather.site_split_counts,
+    schema.site_nonsplit_count: gather.nonsplit_counts,
+}
+
+
+def declare_tiles(counts: Dataset) -> list[slice]:
+    """Lay out the three matrices, and return the blocks of samples."""
+    (samples,), (junctions,) = counts.shape(schema.sample_id), counts.shape(schema.junction_start)
+    (sites,) = counts.shape(schema.site_position)
+    chunks = (
+        tiling.tile_rows(junctions, samples),
+        tiling.block_samples(junctions + 2 * sites, samples),
+    )
+    for variable in GATHERS:
+        rows = junctions if variable is schema.split_count else sites
+        counts.declare(variable, (rows, samples), chunks)
+    return tiling.spans(samples, chunks[1])
+
+
+def write_tiles(store: Store, counts: Dataset, block: slice) -> None:
+    junctions, sites = stored_junctions(counts), stored_sites(counts)
+    wanted = dict.fromkeys(GATHERS, sites) | {schema.split_count: junctions}
+    for variable, columns in gather_columns(store, counts, block, wanted).items():
+        for rows in tiling.spans(columns.shape[1], 16 * counts.chunks(variable)[0]):
+            counts.write(variable, columns[:, rows].T, rows.start, block.start)
+
+
+def gather_columns(
+    store: Store, counts: Dataset, samples: slice | Ints, wanted: dict[schema.Variable, Rows]
+) -> dict[schema.Variable, Ints]:
+    """Matrices of samples by rows, from the samples' parts."""
+    contigs = Contigs.of(counts)
+    keys: Sequence[str] = counts.read(schema.sample_part)[samples].tolist()
+    strands = counts.read(schema.sample_strand)[samples]
+    matrices = {v: np.empty((len(keys), len(rows.loci)), np.int32) for v, rows in wanted.items()}
+    for column, (key, strand) in enumerate(zip(keys, strands, strict=True)):
+        part = Part(store.get("samples", key), contigs)
+        for variable, rows in wanted.items():
+            matrices[variable][column] = GATHERS[variable](part, SIGNS[strand], rows)
+    return dict(matrices)

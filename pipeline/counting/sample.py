@@ -1,0 +1,96 @@
+"""The task that reads one alignment file and writes its part."""
+
+from dataclasses import asdict, dataclass
+
+import numpy as np
+
+from splicery.pipeline.contigs import Contigs
+from splicery.pipeline.counting.panel import sites_in
+from splicery.pipeline.counting.read_filter import AlleleFilter, ReadFilter
+from splicery.pipeline.counting.reads.counter import ReadCounter
+from splicery.storage import files, schema
+from splicery.storage.dataset import Dataset
+from splicery.storage.errors import SpliceryError
+from splicery.storage.formats.alignments.header import Header
+from splicery.storage.formats.alignments.stream import open_alignments
+from splicery.storage.formats.fasta import Genome
+from splicery.storage.store import Store
+from splicery.storage.track import TrackWriter
+
+
+@dataclass(frozen=True)
+class Counting:
+    """What all samples of a run share."""
+
+    store: Store
+    read_filter: ReadFilter
+    allele_filter: AlleleFilter
+    panel: Dataset | None = None
+    fasta: str | None = None
+
+
+@dataclass(frozen=True)
+class AlignmentFile:
+    sample: str
+    url: str
+    identity: str
+    part: str
+    alleles: str | None
+
+
+def count_sample(counting: Counting, file: AlignmentFile) -> None:
+    # A file that is read again for new SNP sites leaves its part as it is.
+    is_new = counting.store.find("samples", file.part) is None
+    part = counting.store.draft("samples", file.part)
+    track = TrackWriter(part)
+    reference = Genome(counting.fasta).local_path if counting.fasta and counting.panel else None
+    opened = open_alignments(file.url, needs_bases=bool(counting.panel), reference=reference)
+    with opened as (header, records):
+        loci = variants = np.empty(0, np.int64)
+        if counting.panel:
+            loci, variants = sites_in(counting.panel, Contigs(header.names, header.lengths))
+        filters = counting.read_filter, counting.allele_filter
+        counter = ReadCounter(header, loci, filters, track.add if is_new else lambda *_: None)
+        counter.count(records)
+    _check_usable(counter.statistics())
+    if files.identity(file.url) != file.identity:
+        raise SpliceryError("the file changed while it was being counted")
+
+    if counting.panel and file.alleles:
+        alleles = counting.store.draft("alleles", file.alleles)
+        covered = np.flatnonzero(counter.tally.alleles.any(axis=1))
+        covered = covered[np.argsort(variants[covered])]
+        table = np.vstack([variants[covered], counter.tally.alleles[covered].T])
+        alleles.put(schema.allele_counts, table)
+        alleles.finish(panel=counting.panel.key, filter=asdict(counting.allele_filter))
+    if is_new:
+        track.close()
+        part.put_table(schema.part_junctions, counter.junctions())
+        part.finish(
+            sample=file.sample,
+            source=file.identity,
+            complete=True,
+            contigs=_contigs_with_reads(header, counter),
+            read_filter=asdict(counting.read_filter),
+            **counter.statistics(),
+        )
+
+
+def _check_usable(statistics: dict[str, int]) -> None:
+    if not statistics["records"]:
+        raise SpliceryError("the file has no reads")
+    if not statistics["counted_reads"]:
+        raise SpliceryError(
+            f"none of its {statistics['records']:,} records is a mapped, primary alignment "
+            "that passes the read filter"
+        )
+    if not statistics["spliced_reads"]:
+        raise SpliceryError(
+            f"none of its {statistics['counted_reads']:,} reads is spliced. It may hold DNA, be "
+            "aligned to transcripts or without a spliced aligner, or come from SplitNCigarReads"
+        )
+
+
+def _contigs_with_reads(header: Header, counter: ReadCounter) -> list[tuple[int, str, int]]:
+    indexes = np.flatnonzero(counter.tally.contig_reads).tolist()
+    return [(index, header.names[index], header.lengths[index]) for index in indexes]
