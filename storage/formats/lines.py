@@ -105,6 +105,12 @@ def captured(values: pa.Array, pattern: str) -> pa.Array:
     return pc.struct_field(pc.extract_regex(values, pattern), [0])
 
 
+def joined(lines: pa.Array) -> bytes:
+    """Lines as the bytes of a file."""
+    text = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")
+    return b"".join([text[0].as_buffer(), b"\n"])
+
+
 def _split_lines(location: Location, block: bytes, first_number: int) -> pa.Array:
     ends = np.flatnonzero(np.frombuffer(block, np.uint8)[:-1] == ord("\n")) + 1
     offsets = np.concatenate([[0], ends, [len(block)]]).astype(np.int32)

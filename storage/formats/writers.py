@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 
 from splicery.storage import files
 from splicery.storage.files import Location
+from splicery.storage.formats.lines import joined
 from splicery.storage.formats.reading import file_name, mistake
 
 _SEPARATORS = {".tsv": "\t", ".csv": ",", ".tsv.gz": "\t", ".csv.gz": ","}
@@ -128,8 +129,7 @@ def _as_lines(columns: list[pa.Array], separator: str) -> bytes:
     lines = pc.binary_join_element_wise(
         *cells, separator, null_handling="replace", null_replacement="NA"
     )
-    joined = pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "\n")
-    return bytes(joined[0].as_buffer()) + b"\n"
+    return joined(lines)
 
 
 def _as_cells(column: pa.Array, separator: str) -> pa.Array:
