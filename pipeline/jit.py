@@ -32,3 +32,8 @@ def in_place(function: Function) -> Function:
 def vectorised(function: Function) -> Function:
     """An in-place kernel whose sums may be reordered, so that its loops can use SIMD."""
     return _compiler(fastmath={"reassoc", "contract", "nsz"}, _nrt=False)(function)
+
+
+def simd_inline(function: Function) -> Function:
+    """Scalar arithmetic for `vectorised` loops. Its own operations keep their order."""
+    return _compiler(fastmath={"contract", "nsz"}, forceinline=True, _nrt=False)(function)

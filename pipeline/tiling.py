@@ -19,5 +19,10 @@ def block_samples(rows: int, samples: int) -> int:
     return max(1, min(BLOCK_CELLS // max(rows, 1), wanted))
 
 
+def cached_spans(rows: int, samples: int) -> list[slice]:
+    """Cuts a tile so that a kernel's temporary arrays stay in the processor's cache."""
+    return spans(rows, max(16, (1 << 15) // samples))
+
+
 def spans(length: int, step: int) -> list[slice]:
     return [slice(start, min(start + step, length)) for start in range(0, length, step)]

@@ -103,6 +103,12 @@ class Dataset:
         values = np.asarray(array.oindex[tuple(map(_as_slice_if_possible, indexes))])  # type: ignore[index]
         return values.astype(object) if variable.dtype == "str" else values
 
+    def read_cells(self, variable: Variable, rows: Ints, columns: Ints) -> Array:
+        """Scattered cells of a matrix, from the chunks that hold them."""
+        if not len(rows):
+            return np.empty(0, variable.dtype)
+        return np.asarray(self._array(variable).vindex[rows, columns])  # type: ignore[index]
+
     def read_table(self, variable: Variable, rows: slice = ALL) -> Table:
         return dict(zip(variable.fields, self.read(variable, ALL, rows), strict=True))
 

@@ -114,6 +114,7 @@ junction_end = _counts("junction_end", "junctions", "int32", "Last base of the i
 junction_strand = _counts("junction_strand", "junctions", "int8", "Strand of the transcript.")
 junction_primary = _counts(
     "junction_primary", "junctions", "bool", "Whether this row takes reads of unknown strand.")
+junction_max_count = _counts("junction_max_count", "junctions", "int32", "Most reads in a sample.")
 junction_gene = _counts("junction_gene", "junctions", "str", "Genes, joined by semicolons.")
 junction_left = _counts("junction_left", "junctions", "int32", "Index of the site at `start`.")
 junction_right = _counts("junction_right", "junctions", "int32", "Index of the site at `end`.")
@@ -133,9 +134,59 @@ site_nonsplit_count = _counts(
     "site_nonsplit_count", "sites samples", "int32",
     "Fragments that run through the site unspliced; -1: missing.")
 
+_fit = _Kind("outliers")
+_fit.add(contig_name)
+_fit.add(sample_id)
+sample_column = _fit("sample_column", "samples", "int32", "The sample's index in the counts.")
+sample_family = _fit("sample_family", "samples", "int32", "A code that relatives share.")
+sample_factor = _fit(
+    "sample_factor", "samples factors", "float64",
+    "Orthonormal columns: the intercept, the known covariates, then the q latent factors.")
+singular_value = _fit("singular_value", "components", "float64", "Of the centred logit ratios.")
+feature_row = _fit(
+    "feature_row", "features", "int32", "Index in the counts: a junction, or a site for theta.")
+feature_contig = _fit("feature_contig", "features", "int32", "Index into `contig_name`.")
+feature_start = _fit("feature_start", "features", "int32", "First base of the intron or site.")
+feature_end = _fit("feature_end", "features", "int32", "Last base of the intron or site.")
+feature_strand = _fit("feature_strand", "features", "int8", "Strand of the transcript.")
+feature_gene = _fit("feature_gene", "features", "str", "Genes, joined by semicolons.")
+feature_group = _fit(
+    "feature_group", "features", "int32", "Its group for Holm's correction: a site, or itself.")
+feature_rho = _fit("feature_rho", "features", "float64", "The beta-binomial's dispersion.")
+feature_samples = _fit("feature_samples", "features", "int32", "Samples in which it is not missing.")
+feature_mean_count = _fit("feature_mean_count", "features", "float64", "Mean of `call_count`.")
+feature_mean_total = _fit("feature_mean_total", "features", "float64", "Mean of `call_total`.")
+feature_residual_mean = _fit(
+    "feature_residual_mean", "features", "float64", "Mean of observed less expected logit.")
+feature_residual_sd = _fit("feature_residual_sd", "features", "float64", "Its standard deviation.")
+feature_nonsplit_q99 = _fit(
+    "feature_nonsplit_q99", "features", "float32", "99th percentile of the non-split share.")
+call_count = _fit("call_count", "features samples", "int32", "The ratio's numerator; -1: missing.")
+call_total = _fit("call_total", "features samples", "int32", "The ratio's denominator.")
+call_nonsplit = _fit(
+    "call_nonsplit", "features samples", "int32", "Non-split fragments in a Jaccard denominator.")
+call_expected_logit = _fit(
+    "call_expected_logit", "features samples", "float32", "Logit of the expected ratio.")
+call_score = _fit("call_score", "features samples", "float32", "-log10 of the raw p-value.")
+call_adjusted_score = _fit(
+    "call_adjusted_score", "features samples", "float32",
+    "-log10 of the p-value after Holm per site and Benjamini-Yekutieli per sample.")
+_fit.add(gene_name)
+gene_score = _fit("gene_score", "genes samples", "float32", "-log10 p after Holm per gene.")
+gene_adjusted_score = _fit(
+    "gene_adjusted_score", "genes samples", "float32", "The same after Benjamini-Yekutieli.")
+candidates = _fit.packed(
+    "candidates",
+    "feature sample gene count total nonsplit expected_logit site_score adjusted_score gene_score "
+    "gene_adjusted_score",
+    "The cells that any FDR below 1 could call, once for each of their genes.", "float64")
+
 _scratch = _Kind("scratch")
+call_injected = _scratch(
+    "call_injected", "features samples", "float32",
+    "The change injected into the ratio; NaN where it only follows from a sibling's.")
 census = _scratch.packed(
     "census", "low tail samples max_count tags",
     "The junctions of one block of samples.", "int64")
-gram = _scratch("gram", "entries", "float64", "A share of the Gram matrix, as a triangle.")
+gram = _scratch("gram", "samples others", "float64", "A share of the Gram matrix: its triangle.")
 # fmt: on

@@ -13,7 +13,7 @@ from splicery.storage import files
 from splicery.storage.dataset import Dataset
 from splicery.storage.errors import SpliceryError
 from splicery.storage.objects import Folder
-from splicery.storage.release import Release
+from splicery.storage.release import OutlierFit, Release
 from splicery.storage.version import FORMAT_VERSION, VERSION
 
 MARKER = "splicery.json"
@@ -83,6 +83,16 @@ class Store:
         number = max((int(stem) for stem in stems if stem.isdecimal()), default=0)
         document = (self.root / "commits").read(f"{number}.json") if number else None
         return Release.from_document(document) if document else Release()
+
+    def counts(self, release: Release) -> Dataset:
+        if release.counts is None:
+            raise SpliceryError("the store has no counts yet; run `count` or `import` first")
+        return self.get("counts", release.counts)
+
+    def outlier_fits(self, release: Release) -> tuple[OutlierFit, ...]:
+        if not release.outliers:
+            raise SpliceryError("the store has no outliers yet; run `outliers` first")
+        return release.outliers
 
     def commit(self, base: Release, changed: Release) -> Release:
         """Publish `changed` as the release after `base`, unless the two are alike."""

@@ -60,6 +60,7 @@ def write_site_map(mapping: SiteMapping) -> Dataset:
     dense: Table = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
     junctions = junction_rows(dense)
     check_build(junctions.take(dense["max_count"] >= DENSE_MIN_COUNT), references)
+    counts.put(schema.junction_max_count, dense["max_count"])
     _write_rows(counts, junctions, *_genes_of(junctions, references, mapping))
     return counts
 

@@ -1,0 +1,124 @@
+"""The count tables, a window of rows at a time."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from splicery.pipeline.contigs import Contigs
+from splicery.pipeline.counting.cohort.rows import (
+    Rows,
+    junction_rows,
+    site_keys,
+    site_rows,
+    stored_sites,
+)
+from splicery.pipeline.counting.cohort.tiles import gather_columns
+from splicery.pipeline.search import run_starts
+from splicery.pipeline.selection import Region, Selection, strand_symbols
+from splicery.pipeline.tiling import spans
+from splicery.storage import schema
+from splicery.storage.array_types import Ints
+from splicery.storage.dataset import Dataset, Table
+from splicery.storage.loci import contig_of, position_of
+from splicery.storage.store import Store
+
+WINDOW_CELLS = 1 << 26
+"""Rare rows come from the parts, which are read once for each window."""
+_BATCH_CELLS = 1 << 22
+_CATALOGUE_ROWS = 1 << 21
+
+
+class CountTables:
+    """`min_count` keeps the junctions that have so many reads in a chosen sample, or their sites."""
+
+    def __init__(self, store: Store, selection: Selection, min_count: int) -> None:
+        self._store, self._min_count = store, min_count
+        self.counts: Dataset = store.counts(store.latest())
+        self._contigs = Contigs.of(self.counts)
+        self._region: Region | None = selection.region_on(self._contigs)
+        names = self.counts.read(schema.sample_id)
+        self._columns = selection.columns(names)
+        self._names, self._is_everyone = names[self._columns], len(self._columns) == len(names)
+
+    def junctions(self) -> Iterator[pd.DataFrame]:
+        yield self._frame(np.empty((2, 0), np.int64), np.empty(0, np.int8), self._no_counts())
+        for table in self._catalogue():
+            rows, stored = junction_rows(table), table["row"]
+            for window, counts in self._windows(schema.split_count, rows, stored):
+                kept = counts.max(axis=0) >= self._min_count if self._min_count else slice(None)
+                chosen = rows.take(window).take(kept)
+                yield from self._frames(np.array(chosen[:2]), chosen.strands, counts[:, kept])
+
+    def sites(self) -> Iterator[pd.DataFrame]:
+        yield self._frame(np.empty((2, 0), np.int64), np.empty(0, np.int8), self._no_counts())
+        stored_keys = np.append(site_keys(*stored_sites(self.counts)[:3]), np.iinfo(np.int64).max)
+        for table in self._catalogue(whole_contigs=True):
+            rows = self._sites_of(table)
+            keys = site_keys(*rows[:3])
+            stored = np.searchsorted(stored_keys, keys)
+            stored[stored_keys[stored] != keys] = -1
+            for window, counts in self._windows(schema.site_nonsplit_count, rows, stored):
+                chosen = rows.take(window)
+                yield from self._frames(np.array([chosen.loci, chosen.loci + 1]), chosen.strands, counts)
+
+    def _sites_of(self, table: Table) -> Rows:
+        junctions = junction_rows(table)
+        sites, left, right = site_rows(junctions)
+        is_deep = table["max_count"] >= self._min_count
+        if self._min_count and not self._is_everyone:
+            deep = np.flatnonzero(is_deep)
+            windows = self._windows(schema.split_count, junctions.take(deep), table["row"][deep])
+            for window, counts in windows:
+                is_deep[deep[window]] = counts.max(axis=0) >= self._min_count
+        sites = sites.take(np.unique([left[is_deep], right[is_deep]]))
+        if self._region:
+            position = position_of(sites.loci)
+            sites = sites.take(self._region.overlaps(contig_of(sites.loci), position, position + 1))
+        # One boundary can end an intron and start another; its count is the same for both.
+        order = np.lexsort((~sites.primary, sites.strands, sites.loci))
+        return sites.take(np.sort(order[run_starts(sites.loci[order], sites.strands[order])]))
+
+    def _catalogue(self, *, whole_contigs: bool = False) -> Iterator[Table]:
+        ends = np.append(0, self.counts.read(schema.contig_catalogue_end))
+        if self._region:
+            ends = ends[self._region.contig : self._region.contig + 2]
+        cuts = np.append(ends[run_starts(ends // _CATALOGUE_ROWS)], ends[-1])
+        for first, last in zip(cuts[:-1].tolist(), cuts[1:].tolist(), strict=True):
+            table = self.counts.read_table(schema.catalogue, slice(first, last))
+            kept = (table["max_count"] >= self._min_count) | whole_contigs
+            if self._region and not whole_contigs:
+                kept &= self._region.overlaps(table["contig"], table["start"], table["end"])
+            yield {name: column[kept] for name, column in table.items()}
+
+    def _windows(
+        self, variable: schema.Variable, rows: Rows, stored: Ints
+    ) -> Iterator[tuple[slice, Ints]]:
+        """Counts of samples by rows. `stored` is each row's place in the tiles, or -1."""
+        columns, order = np.unique(self._columns, return_inverse=True)
+        for window in spans(len(stored), max(1, WINDOW_CELLS // len(columns))):
+            if (stored[window] >= 0).all():
+                yield window, self.counts.read(variable, stored[window], columns).T[order]
+            else:
+                wanted = {variable: rows.take(window)}
+                yield window, gather_columns(self._store, self.counts, self._columns, wanted)[variable]
+
+    def _frames(self, ends: Ints, strands: Ints, counts: Ints) -> Iterator[pd.DataFrame]:
+        for rows in spans(len(strands), max(1, _BATCH_CELLS // len(counts))):
+            yield self._frame(ends[:, rows], strands[rows], counts[:, rows])
+
+    def _frame(self, ends: Ints, strands: Ints, counts: Ints) -> pd.DataFrame:
+        places = {
+            "seqnames": pd.array(np.array(self._contigs.names, object)[contig_of(ends[0])], "str"),
+            "start": position_of(ends[0]),
+            "end": position_of(ends[1]),
+            "strand": pd.array(strand_symbols(strands), "str"),
+        }
+        columns = {
+            name: pd.arrays.IntegerArray(column, column < 0)
+            for name, column in zip(self._names, counts, strict=True)
+        }
+        return pd.concat([pd.DataFrame(places), pd.DataFrame(columns, copy=False)], axis=1)
+
+    def _no_counts(self) -> Ints:
+        return np.empty((len(self._names), 0), np.int32)

@@ -1,0 +1,82 @@
+"""The injection benchmark: what a cohort can detect, by depth and effect size."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from splicery.pipeline.job import Job
+from splicery.pipeline.outliers.calls import Cutoffs, stored_calls
+from splicery.pipeline.outliers.engine import run_passes
+from splicery.pipeline.outliers.factors import Decomposition, tiles_of
+from splicery.pipeline.outliers.injection import MIN_CHANGE, MIN_TOTAL, Injector, copy_of_rows
+from splicery.pipeline.outliers.metrics import Ratios
+from splicery.pipeline.outliers.precision import average_precision, score_histograms
+from splicery.pipeline.outliers.settings import stored_settings
+from splicery.storage import schema
+from splicery.storage.array_types import Floats, Ints
+from splicery.storage.dataset import Dataset
+from splicery.storage.errors import SpliceryError
+from splicery.storage.release import OutlierFit
+
+_DEPTHS = (MIN_TOTAL, 20, 50, 200, np.inf)
+_CHANGES = (MIN_CHANGE, 0.3, 0.5, 1.0)
+_MAX_RATE = 0.05
+
+
+def measure_power(job: Job, cutoffs: Cutoffs, rate: float, seed: int) -> pd.DataFrame:
+    """Refit each published fit with outliers injected. The store's results do not change."""
+    if not 0 < rate <= _MAX_RATE or seed < 0 or cutoffs.fdr >= 1:
+        raise SpliceryError(f"give a rate in (0, {_MAX_RATE}], a seed from 0 and an FDR below 1")
+    tables = [
+        _power_of(job, published, cutoffs, rate, seed)
+        for published in job.store.outlier_fits(job.store.latest())
+    ]
+    return pd.concat(tables, ignore_index=True)
+
+
+def _power_of(
+    job: Job, published: OutlierFit, cutoffs: Cutoffs, rate: float, seed: int
+) -> pd.DataFrame:
+    fit = job.store.get("outliers", published.key)
+    settings = stored_settings(fit.attrs["settings"])
+    known = fit.read(schema.sample_factor)[:, : fit.attrs["known_factors"]]
+    with job.store.scratch() as scratch:
+        copy = copy_of_rows(fit, Dataset(scratch))
+        clean = partial(_stored_ratios, fit)
+        injector = Injector(fit, clean, copy, settings.metric, settings.pseudocount, rate, seed)
+        copy = run_passes(job, Decomposition(copy, settings, known, fit.attrs["q"]), injector)
+        tallies = job.runner.map("Finding the injected", partial(_tally, copy), tiles_of(copy))
+        calls = stored_calls(copy, settings, cutoffs)
+        changes = copy.read_cells(schema.call_injected, calls["feature"], calls["sample"])
+    injected = sum(tally for tally, _ in tallies)
+    found = _by_bin(calls["total"], changes)
+    depths = [f"{low}-{high - 1}" for low, high in zip(_DEPTHS[:-2], _DEPTHS[1:-1], strict=True)]
+    sizes = [f"{low}-{high}" for low, high in zip(_CHANGES[:-1], _CHANGES[1:], strict=True)]
+    bins = pd.MultiIndex.from_product([[*depths, f"{_DEPTHS[-2]}+"], sizes])
+    table = pd.DataFrame([*bins, ("all", "all")], columns=["totalCounts", "deltaPsi"])
+    table["injected"] = np.append(injected, np.sum(injected)).astype(int)
+    table["found"] = np.append(found, found.sum()).astype(int)
+    table["recall"] = (table["found"] / table["injected"]).round(3)
+    overall = table.index[-1]
+    table.loc[overall, "averagePrecision"] = round(average_precision(np.sum([h for _, h in tallies], axis=0)), 3)
+    table.loc[overall, "otherCallsPerSample"] = round((changes == 0).sum() / len(known), 3)
+    table.insert(0, "type", published.metric)
+    table.insert(0, "group", published.group)
+    return table
+
+
+def _stored_ratios(fit: Dataset, rows: slice | Ints) -> Ratios:
+    return Ratios(fit.read(schema.call_count, rows), fit.read(schema.call_total, rows))
+
+
+def _tally(copy: Dataset, tile: slice) -> tuple[Floats, Ints]:
+    changes = copy.read(schema.call_injected, tile)
+    histograms = score_histograms(copy.read(schema.call_score, tile), changes)
+    return _by_bin(copy.read(schema.call_total, tile), changes), histograms
+
+
+def _by_bin(totals: Ints, changes: Floats) -> Floats:
+    injected = np.abs(changes) > 0
+    sizes = np.abs(changes[injected]).astype(float).clip(MIN_CHANGE, 1)
+    return np.histogram2d(totals[injected], sizes, (_DEPTHS, _CHANGES))[0].ravel()

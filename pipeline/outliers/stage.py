@@ -1,0 +1,182 @@
+"""`outliers`: fit each group of samples and each metric, and publish the fits."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+import pandas as pd
+
+from splicery.pipeline.job import Job, log
+from splicery.pipeline.outliers.engine import counted_ratios, declare_matrices, run_passes
+from splicery.pipeline.outliers.factors import Decomposition
+from splicery.pipeline.outliers.features import tested_junctions, write_features
+from splicery.pipeline.outliers.metrics import Source
+from splicery.pipeline.outliers.search import search_q
+from splicery.pipeline.outliers.settings import Settings
+from splicery.pipeline.stats.design import Term, encode, orthonormal_basis
+from splicery.pipeline.stats.latent import MAX_SAMPLES
+from splicery.storage import schema
+from splicery.storage.array_types import Ints
+from splicery.storage.dataset import Dataset
+from splicery.storage.errors import SpliceryError, some_of
+from splicery.storage.release import OutlierFit, Release, Sample
+from splicery.storage.store import key_of
+from splicery.storage.version import VERSION
+
+MIN_SAMPLES = 4
+ADVISED_SAMPLES = 30
+ADVISED_LOCAL_SAMPLES = 10
+WHOLE_COHORT = ""
+
+
+class TooLittleDataError(SpliceryError):
+    """Nothing can be tested, although the input is sound."""
+
+
+def find_outliers(job: Job, settings: Sequence[Settings], *, by_group: bool = True) -> Release:
+    base = job.store.latest()
+    counts = job.store.counts(base)
+    groups = _groups(job, counts, base.samples, by_group)
+    fits, refusals = [], []
+    for group in groups:
+        for each in settings:
+            try:
+                fits.append(OutlierFit(group.fit(each).key, each.metric, group.name, counts.key))
+            except TooLittleDataError as error:
+                refusals.append(f"{group.prefix}{error}")
+    refusals = list(dict.fromkeys(refusals))
+    if not fits:
+        hint = ". --no-groups fits all samples together" if len(groups) > 1 else ""
+        raise TooLittleDataError(f"no outliers can be found: {some_of(refusals, 3)}{hint}")
+    for refusal in refusals:
+        log.warning(f"Not tested: {refusal}.")
+    return job.store.commit(base, replace(base, outliers=tuple(fits)))
+
+
+@dataclass
+class _Group:
+    job: Job
+    counts: Dataset
+    name: str
+    columns: Ints
+    samples: list[Sample]
+
+    def __post_init__(self) -> None:
+        self._tested: dict[Settings, Ints] = {}
+        self.prefix = f"in group {self.name}, " if self.name else ""
+
+    def fit(self, settings: Settings) -> Dataset:
+        source = self._source
+        if settings.metric == "theta" and not self._has_nonsplit.any():
+            raise TooLittleDataError("theta needs non-split counts, and no sample has any")
+        terms = encode(settings.covariates, {s.name: s.covariates for s in self.samples})
+        families = self._families(settings)
+        design = [term.matrix.tolist() for term in terms]
+        key = key_of(VERSION, self.counts.key, self.columns.tolist(), settings, design, families.tolist())
+        if fit := self.job.store.find("outliers", key):
+            return fit
+        fit = self.job.store.draft("outliers", key)
+        write_features(fit, self.counts, settings.metric, self._junctions(settings))
+        fit.put(schema.sample_id, np.array([sample.name for sample in self.samples], object))
+        fit.put(schema.sample_column, self.columns)
+        fit.put(schema.sample_family, families)
+        declare_matrices(fit, with_nonsplit=settings.metric == "jaccard")
+        request = self._request(fit, settings, terms)
+        provider = partial(counted_ratios, source, settings.metric, fit)
+        if settings.q == "search":
+            request = replace(request, q=search_q(self.job, request, provider))
+        return run_passes(self.job, request, provider).finish(
+            settings=asdict(settings),
+            counts=self.counts.key,
+            has_nonsplit=source.has_nonsplit,
+            known_factors=request.known.shape[1],
+        )
+
+    def _request(self, fit: Dataset, settings: Settings, terms: list[Term]) -> Decomposition:
+        known = orthonormal_basis(terms, len(self.samples))
+        if terms:
+            log.info(f"Known covariates: {', '.join(map(str, terms))}.")
+        if known.shape[1] > len(known) // 2:
+            raise SpliceryError(
+                f"{self.prefix}the covariates take {known.shape[1] - 1} columns, too many for "
+                f"{len(known)} samples"
+            )
+        q = settings.q if isinstance(settings.q, int) else None
+        return Decomposition(fit, settings, known, q)
+
+    def _junctions(self, settings: Settings) -> Ints:
+        shared = replace(settings, metric="jaccard", pseudocount=1)
+        if shared not in self._tested:
+            self._tested[shared] = tested_junctions(self.job, self._source, settings)
+        if not len(self._tested[shared]):
+            raise TooLittleDataError(
+                f"no junction has {settings.min_reads} reads in some sample and a total of "
+                f"{settings.min_total:g} at the {settings.quantile:g} quantile"
+            )
+        return self._tested[shared]
+
+    def _families(self, settings: Settings) -> Ints:
+        labels = [
+            ("family", sample.covariates["family"])
+            if settings.relatives_apart and "family" in sample.covariates
+            else ("sample", sample.name)
+            for sample in self.samples
+        ]
+        return pd.factorize(pd.Series(labels))[0]
+
+    @cached_property
+    def _has_nonsplit(self) -> np.ndarray:
+        return self.counts.read(schema.sample_has_nonsplit)[self.columns]
+
+    @cached_property
+    def _source(self) -> Source:
+        """Checks the group once, and says what limits its results."""
+        size, where = len(self.samples), f" in group {self.name}" if self.name else ""
+        if size < MIN_SAMPLES:
+            raise TooLittleDataError(
+                f"too few samples ({size}): a test needs {MIN_SAMPLES}, and has little power "
+                f"under {ADVISED_SAMPLES}"
+            )
+        if size > MAX_SAMPLES:
+            raise SpliceryError(
+                f"{size:,} samples{where} are past the limit of {MAX_SAMPLES:,} in one fit; "
+                "split them with a `group` column in the sheet"
+            )
+        if size < ADVISED_SAMPLES:
+            log.warning(
+                f"With only {size} samples{where}, the test has little power: true events may "
+                f"be missed. Use {ADVISED_SAMPLES} or more."
+            )
+        local = sum(not sample.imported for sample in self.samples)
+        if 0 < local < min(size, ADVISED_LOCAL_SAMPLES):
+            log.warning(
+                f"Only {local} of the samples{where} come from alignment files. A batch effect "
+                "between them and the imported ones can look like outliers."
+            )
+        if not self._has_nonsplit.all():
+            lacking = [s.name for s, has in zip(self.samples, self._has_nonsplit, strict=True) if not has]
+            log.warning(
+                f"{some_of(lacking, 3)} have no non-split counts, so the Jaccard index leaves "
+                f"them out for all samples{where}, and cannot show intron retention."
+            )
+        return Source(self.counts, self.columns, bool(self._has_nonsplit.all()))
+
+
+def _groups(job: Job, counts: Dataset, samples: Sequence[Sample], by_group: bool) -> list[_Group]:
+    columns: dict[str, list[int]] = defaultdict(list)
+    for column, sample in enumerate(samples):
+        columns[sample.covariates.get("group", WHOLE_COHORT) if by_group else WHOLE_COHORT].append(
+            column
+        )
+    if len(columns) > 1 and WHOLE_COHORT in columns:
+        names = some_of(samples[column].name for column in columns[WHOLE_COHORT])
+        raise SpliceryError(
+            f"some samples have a group, but not {names}. Give them one in the sheet, or add "
+            "--no-groups to fit all samples together"
+        )
+    return [
+        _Group(job, counts, name, np.array(members), [samples[column] for column in members])
+        for name, members in sorted(columns.items())
+    ]

@@ -1,0 +1,68 @@
+"""The samples and the region that a table is limited to."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from splicery.pipeline.contigs import Contigs
+from splicery.storage.array_types import Array, Bools, Ints
+from splicery.storage.errors import SpliceryError, some_of
+from splicery.storage.loci import MAX_POSITION
+
+_RANGE = re.compile(r"(.+):(\d[\d,_]{0,15})(?:-(\d[\d,_]{0,15}))?")
+_STRAND_SYMBOLS = np.array(["*", "+", "-"], object)
+
+
+@dataclass(frozen=True)
+class Region:
+    contig: int
+    start: int = 1
+    end: int = MAX_POSITION
+
+    def overlaps(self, contig: Ints, start: Ints, end: Ints) -> Bools:
+        return (contig == self.contig) & (start <= self.end) & (end >= self.start)
+
+
+@dataclass(frozen=True)
+class Selection:
+    samples: tuple[str, ...] = ()
+    """Empty for all."""
+    region: str | None = None
+
+    def check_samples(self, names: Sequence[str]) -> None:
+        if unknown := sorted(set(self.samples).difference(names)):
+            raise SpliceryError(
+                f"this table has no sample {some_of(unknown)}; it has {some_of(dict.fromkeys(names))}"
+            )
+
+    def columns(self, names: Array) -> Ints:
+        """The chosen samples' indexes, in the order in which they were asked for."""
+        self.check_samples(list(names))
+        index = {name: column for column, name in enumerate(names)}
+        return np.array([index[name] for name in dict.fromkeys(self.samples or index)])
+
+    def region_on(self, contigs: Contigs) -> Region | None:
+        """`CONTIG`, `CONTIG:POSITION` or `CONTIG:START-END`, 1-based and inclusive."""
+        if self.region is None:
+            return None
+        text = self.region.strip()
+        # A name such as HLA-A*01:01 is a contig before it is a range.
+        parts = _RANGE.fullmatch(text) if contigs.indexes([text])[0] < 0 else None
+        contig = int(contigs.indexes([parts[1] if parts else text])[0])
+        if contig < 0:
+            raise SpliceryError(
+                f"the region {text!r} is not CONTIG or CONTIG:START-END on a contig with reads, "
+                f"such as {some_of(contigs.names)}"
+            )
+        if not parts:
+            return Region(contig)
+        start, end = (int(re.sub("[,_]", "", each)) for each in (parts[2], parts[3] or parts[2]))
+        if start > end:
+            raise SpliceryError(f"the region {text!r} ends before it starts")
+        return Region(contig, min(start, MAX_POSITION), min(end, MAX_POSITION))
+
+
+def strand_symbols(strands: Ints) -> Array:
+    return _STRAND_SYMBOLS[strands]

@@ -1,0 +1,1 @@
+"""Mathematics that the stages share. It knows arrays only."""

@@ -1,0 +1,74 @@
+"""Columns of the sample sheet as a design matrix."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from splicery.storage.array_types import Floats
+from splicery.storage.errors import SpliceryError, some_of
+
+NUMBER, CATEGORY = "number", "category"
+MAX_CODES = 30
+MIN_SAMPLES_PER_CODE = 4
+"""Few whole numbers that each recur, such as batches 1 to 3, are codes and not amounts."""
+
+
+@dataclass(frozen=True)
+class Term:
+    column: str
+    levels: tuple[str, ...]
+    """A category's values, of which all but the first have an indicator; empty for a number."""
+    matrix: Floats
+
+    def __str__(self) -> str:
+        kind = f"a category of {len(self.levels)}" if self.levels else "a number"
+        return f"{self.column} as {kind}"
+
+
+def encode(requests: Sequence[str], covariates: Mapping[str, Mapping[str, str]]) -> list[Term]:
+    """Terms for `COLUMN`, `COLUMN:number` or `COLUMN:category`, from each sample's covariates."""
+    table = pd.DataFrame(list(covariates.values()), index=list(covariates), dtype=object)
+    return [_term(request, table) for request in dict.fromkeys(requests)]
+
+
+def orthonormal_basis(terms: Sequence[Term], samples: int) -> Floats:
+    """A basis of the intercept, which comes first, and the terms. Redundant columns drop out."""
+    intercept = np.full((samples, 1), samples**-0.5)
+    columns = np.hstack([np.empty((samples, 0)), *(term.matrix for term in terms)])
+    vectors, sizes, _ = np.linalg.svd(columns - columns.mean(axis=0), full_matrices=False)
+    return np.hstack([intercept, vectors[:, sizes > 1e-8]])
+
+
+def _term(request: str, table: pd.DataFrame) -> Term:
+    name, _, kind = request.rpartition(":")
+    if kind not in (NUMBER, CATEGORY):
+        name, kind = request, ""
+    alike = [column for column in table if str(column).casefold() == name.casefold()]
+    if not alike:
+        raise SpliceryError(
+            f"the sheet has no column {name!r}; it has {some_of(table.columns, 20) or 'none'}"
+        )
+    column = name if name in alike else str(alike[0])
+    values = table[column]
+    if values.isna().any():
+        raise SpliceryError(f"{column} is empty for {some_of(values.index[values.isna()])}")
+    numbers = pd.to_numeric(values.str.replace(",", "."), errors="coerce")
+    is_number = np.isfinite(numbers)
+    is_mostly_amounts = is_number.mean() > 0.8 and not _are_codes(numbers[is_number])
+    if kind == NUMBER or (not kind and is_mostly_amounts):
+        if not is_number.all():
+            raise SpliceryError(
+                f"{column} is not a number for {some_of(values.index[~is_number])}. "
+                f"If it names groups, write {column}:{CATEGORY}"
+            )
+        scaled = (numbers - numbers.mean()) / (numbers.std() or 1)
+        return Term(column, (), scaled.to_numpy(float)[:, None])
+    codes, levels = pd.factorize(values, sort=True)
+    return Term(column, tuple(levels), np.equal.outer(codes, range(1, len(levels))).astype(float))
+
+
+def _are_codes(numbers: "pd.Series[float]") -> bool:
+    most = max(2, min(MAX_CODES, len(numbers) // MIN_SAMPLES_PER_CODE))
+    return bool((numbers % 1 == 0).all()) and numbers.nunique() <= most

@@ -1,0 +1,114 @@
+"""Latent factors of the samples: an exact PCA from a Gram matrix that is summed over tiles."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from scipy import linalg, optimize
+from scipy.linalg import blas, lapack
+
+from splicery.pipeline.tiling import spans
+from splicery.storage import schema
+from splicery.storage.array_types import Floats
+from splicery.storage.dataset import Dataset
+
+MAX_SAMPLES = 12_000
+"""The Gram matrix of this many takes 1.15 GB of a worker's 2."""
+MIN_SHARES = 16
+
+_SHARE_BYTES = 2 << 30
+_PANEL = 512
+_NEGLIGIBLE = 1e-10
+
+
+def share_count(samples: int) -> int:
+    """How many tasks may each write a share of the Gram matrix, without flooding the store."""
+    return max(MIN_SHARES, _SHARE_BYTES // (4 * samples**2))
+
+
+class Gram:
+    """The lower triangle of a samples-by-samples matrix, changed in place throughout."""
+
+    def __init__(self, samples: int) -> None:
+        self.matrix = np.zeros((samples, samples), order="F")
+
+    def add(self, rows: Floats) -> None:
+        """Add centred rows of features by samples."""
+        if len(rows):
+            blas.dsyrk(1.0, rows.T, 1.0, self.matrix, lower=True, overwrite_c=True)
+
+    def save(self, scratch: Dataset) -> Dataset:
+        scratch.declare(schema.gram, self.matrix.shape, (_PANEL, _PANEL))
+        for panel in spans(len(self.matrix), _PANEL):
+            scratch.write(schema.gram, self.matrix.T[panel, panel.start :], *[panel.start] * 2)
+        return scratch
+
+    @classmethod
+    def total(cls, samples: int, shares: Iterable[Dataset]) -> "Gram":
+        gram = cls(samples)
+        for share in shares:
+            for panel in spans(samples, _PANEL):
+                rest = slice(panel.start, None)
+                gram.matrix.T[panel, rest] += share.read(schema.gram, panel, rest)
+        return gram
+
+    def remove(self, known: Floats) -> None:
+        """Project out orthonormal columns, as if they had been regressed out of every feature."""
+        product = blas.dsymm(1.0, self.matrix, known, lower=True)
+        update = product - known @ (known.T @ product) / 2
+        blas.dsyr2k(-1.0, known, update, 1.0, self.matrix, lower=True, overwrite_c=True)
+
+
+class Spectrum:
+    """All singular values, and leading factors on request, from one tridiagonal reduction.
+
+    It uses up the Gram matrix. `numpy.linalg.eigh` would need three times the memory.
+    """
+
+    def __init__(self, gram: Gram) -> None:
+        size = len(gram.matrix)
+        work = int(lapack.dsytrd_lwork(size, lower=True)[0])
+        self._reflectors, self._diagonal, self._beside, self._scales, _ = lapack.dsytrd(
+            gram.matrix, lower=True, lwork=work, overwrite_a=True
+        )
+        squares = linalg.eigvalsh_tridiagonal(self._diagonal, self._beside, lapack_driver="sterf")
+        squares[squares < _NEGLIGIBLE * max(squares[-1], _NEGLIGIBLE)] = 0
+        self.singular_values: Floats = np.sqrt(squares[::-1])
+        self.rank = int(np.count_nonzero(squares))
+
+    def factors(self, count: int) -> Floats:
+        """Orthonormal columns, each with its largest entry positive."""
+        size = len(self._diagonal)
+        if not count:
+            return np.empty((size, 0))
+        _, vectors = linalg.eigh_tridiagonal(
+            self._diagonal, self._beside, select="i", select_range=(size - count, size - 1)
+        )
+        for panel in reversed(spans(size - 1, _PANEL)):
+            below = slice(panel.start + 1, None)
+            reflectors, scales = self._reflectors[below, panel], self._scales[panel]
+            work = 64 * (count + 66)
+            vectors[below] = lapack.dormqr("L", "N", reflectors, scales, vectors[below], work)[0]
+        largest = vectors[np.abs(vectors).argmax(axis=0), np.arange(count)]
+        return np.ascontiguousarray((vectors * np.sign(largest))[:, ::-1])
+
+
+def hard_threshold(singular_values: Floats, features: int, samples: int) -> float:
+    """Gavish and Donoho's optimal cut-off for singular values, when the noise level is unknown."""
+    ratio = min(features, samples) / max(features, samples)
+    root = math.sqrt(ratio**2 + 14 * ratio + 1)
+    coefficient = math.sqrt(2 * (ratio + 1) + 8 * ratio / (ratio + 1 + root))
+    median = float(np.median(singular_values[: min(features, samples)]))
+    return coefficient / math.sqrt(marchenko_pastur_median(ratio)) * median
+
+
+def marchenko_pastur_median(ratio: float) -> float:
+    root = math.sqrt(ratio)
+
+    # The law's integral up to 1 + ratio - 2 root cos(angle), in closed form.
+    def share_below(angle: float) -> float:
+        turn = math.atan2(root * math.sin(angle), 1 - root * math.cos(angle))
+        return (angle + math.sin(angle) / root - (1 - ratio) / ratio * turn) / math.pi
+
+    angle = optimize.brentq(lambda angle: share_below(angle) - 0.5, 0, math.pi)
+    return 1 + ratio - 2 * root * math.cos(angle)
