@@ -1,6 +1,7 @@
 """Gene panels: a list of genes, a table, or DROP's YAML."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -49,12 +50,16 @@ def read_gene_panels(location: Location) -> list[GenePanel]:
     name = PurePosixPath(unpacked_name(location))
     is_yaml = name.suffix.lower() in (".yaml", ".yml")
     panels: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    spellings: dict[str, str] = {}
     for entry in _yaml_entries(location) if is_yaml else _table_entries(location):
         if _DATE.fullmatch(entry.genes):
             cause = f"{entry.genes!r} is a date that a spreadsheet made of a symbol such as SEPT2"
             raise mistake(location, f"{cause}. Format the column as text and retype it", entry.line)
         if genes := set(_GENE.findall(entry.genes)) - {"NA"}:
-            panels[entry.panel or name.stem][entry.sample] |= genes
+            panel = entry.panel or name.stem
+            # `Heart` and `heart` are one panel, under its first spelling.
+            panel = spellings.setdefault(unicodedata.normalize("NFKC", panel).casefold(), panel)
+            panels[panel][entry.sample] |= genes
     if not panels:
         raise mistake(location, "lists no genes")
     return [

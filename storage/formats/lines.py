@@ -69,7 +69,7 @@ class Lines:
 
     def strands(self, values: pa.Array) -> Ints:
         """One strand a line as +1, -1, or 0 for unknown."""
-        places = pc.index_in(values, pa.array(["+", "-", ".", "*", "?", "", "NA"]))
+        places = pc.index_in(values, pa.array(["+", "-", ".", "*", "?", "NA"]))
         self.refuse(as_bools(places.is_null()), "the strand must be +, - or .", values)
         return np.array([1, -1, 0], np.int8).take(np.asarray(places), mode="clip")
 
@@ -81,6 +81,9 @@ def read_lines(location: Location, batch_bytes: int = BATCH_BYTES) -> Iterator[L
         while block := stream.read(batch_bytes) + stream.readline():
             if first_number == 1:
                 block = block.removeprefix(codecs.BOM_UTF8)
+            if b"\n" not in block:
+                # Spreadsheets on macOS can end lines with CR alone.
+                block = block.replace(b"\r", b"\n")
             text = _split_lines(location, block, first_number)
             lines = Lines(location, text, np.arange(len(text)) + first_number)
             first_number += len(text)

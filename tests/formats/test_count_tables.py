@@ -16,7 +16,7 @@ DROP = {
     "k_theta_counts": SITES,
     "n_theta_counts": SITES,
 }
-STAR = "1\t101\t200\t1\t1\t0\t5\t9\t30\n1\t151\t200\t0\t0\t0\t0\t9\t30\n1\t301\t400\t2\t2\t0\t7\t0\t9\n"
+STAR = "1 101 200 1 1 0 5 9 30\n1 151 200 0 0 0 0 9 30\n1 301 400 2 2 0 7 0 9\n".replace(" ", "\t")
 BED12 = (
     "1\t90\t220\tJ1\t5\t+\t90\t220\t255,0,0\t2\t10,20\t0,110\n"
     "1\t292\t408\tJ2\t7\t-\t292\t408\t255,0,0\t2\t8,8,\t0,108\n"
@@ -45,6 +45,7 @@ def folder(write):
     ("text", "is_leafcutter"),
     [
         (TABLE, False),
+        (TABLE.replace("\n", "\r"), False),
         (TABLE.replace(",", "\t").replace("\n", "\t\r\n"), False),
         ("\ufeffCounts\n\n" + TABLE.replace(",", ";") + ";;;;;\n", False),
         (HEADER + '"a","1",101,2e+02,"+",1.0,2\n"b","1",301,400,"-",3,NA', False),
@@ -127,6 +128,7 @@ def test_a_table_of_many_batches(write):
         (TABLE.replace("301", "401"), "line 3: start is after end"),
         (TABLE.replace("-", "minus"), "line 3: the strand must be"),
         (TABLE.replace("007", "NA"), "line 1: the header repeats the sample NA"),
+        (TABLE + "Total,402,600,,4,2\n", "line 4: the strand must be"),
         (SITES, "holds splice sites"),
         (LEAFCUTTER.partition("\n")[2], "needs a header"),
         (LEAFCUTTER.replace("1:300", "1-300"), "line 3: the id must be"),
@@ -162,7 +164,7 @@ def test_mistakes_in_what_is_given(write, folder, tmp_path):
     cut.write_bytes(cut.read_bytes()[:-12])
     for paths, message in [
         ([cut], "is cut short"),
-        ([tmp_path], "holds no junction counts"),
+        ([write("logs/Log.out", "done").parent], "holds no junction counts"),
         ([tmp_path / "absent"], "no such file"),
         ([write("a.bam", b"\x1f\x8b")], "not in a known format"),
         ([folder(DROP) / "k_j_counts.tsv.gz"], "Give its folder"),

@@ -22,7 +22,7 @@ def test_one_list(write, name, text):
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("p.csv", 'panel,sample,gene\nall,,"A,B"\nown,007,C\nown,NO,D\nown,NA,E\nown,007,F\n'),
+        ("p.csv", 'panel,sample,gene\nall,,"A,B"\nown,007,C\nOWN,NO,D\nown,NA,E\nown,007,F\n'),
         ("p.yaml", "all:\n- - A\n  - B\nown:\n  007: [C, F]\n  NO: D\n  NA: [E]\n  x: ~\n"),
     ],
 )

@@ -63,7 +63,7 @@ class Matrix:
             cause = f"has {uneven[0].actual_columns} columns where {self.width} are expected"
             raise mistake(self.location, cause, int(lines.numbers[uneven[0].number - 1]))
         if len(table) != len(lines):
-            raise mistake(self.location, "has an unclosed quote")
+            raise mistake(self.location, "has an unclosed quote, or a line break inside a cell")
         return table
 
 
