@@ -51,14 +51,19 @@ class Runner:
         self._show_progress, self._final_errors = show_progress, final_errors
         self._resources = ExitStack()
         self._client: Client | None = None
+        self._depth = 0
         self.tasks_run = 0
 
     def __enter__(self) -> Self:
+        self._depth += 1
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._client = None
-        self._resources.close()
+        """Leaving the outermost `with` block lets go of the cluster."""
+        self._depth -= 1
+        if not self._depth:
+            self._client = None
+            self._resources.close()
 
     def map(
         self, label: str, task: Callable[[Item], Result], items: Sequence[Item]

@@ -11,6 +11,7 @@ from splicery.storage.array_types import Ints
 from splicery.storage.dataset import Dataset
 from splicery.storage.errors import SpliceryError, some_of
 from splicery.storage.formats.contigs import contig_key, contig_order
+from splicery.storage.loci import contig_of, locus, position_of
 
 MITOCHONDRION = "MT"
 UNKNOWN_LENGTH = 0
@@ -58,6 +59,10 @@ class Contigs:
         exact, by_key = self._lookups
         found = [exact[n] if n in exact else by_key.get(contig_key(n), -1) for n in names]
         return np.array(found, np.int64)
+
+    def translate(self, loci: Ints, other: "Contigs") -> Ints:
+        """The same places on another list of contigs; negative where it lacks the contig."""
+        return locus(other.indexes(self.names)[contig_of(loci)], position_of(loci))
 
     def require_any(self, names: Iterable[str], what: str) -> None:
         listed = list(names)

@@ -28,7 +28,7 @@ class OutlierFit:
     metric: str
     group: str
     counts: str
-    """Key of the counts that it was fitted on."""
+    """The release's counts when it was fitted."""
 
 
 @dataclass(frozen=True)

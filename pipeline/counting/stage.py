@@ -6,6 +6,7 @@ from functools import partial
 
 from splicery.cluster.runner import Failure
 from splicery.pipeline.counting.cohort.build import publish_cohort, with_references
+from splicery.pipeline.counting.imports.stage import with_sheet_tables
 from splicery.pipeline.counting.panel import store_panel
 from splicery.pipeline.counting.read_filter import AlleleFilter, ReadFilter
 from splicery.pipeline.counting.sample import AlignmentFile, Counting, count_sample
@@ -35,7 +36,9 @@ def count(job: Job, sheet: Sequence[SheetRow], options: CountOptions) -> Release
     release = with_references(job, base, options.gtf, options.fasta)
     if options.sites:
         release = replace(release, panel=store_panel(job, options.sites))
+    sheet = _with_splicing_input(sheet)
     present, archived = _locate(job, sheet, release, options)
+    release = with_sheet_tables(job, release, sheet)
     parts = job.store.find_all("samples", [file.part for file in present])
     uncounted = {file.sample for file, part in zip(present, parts, strict=True) if part is None}
     lacking = _lacking_alleles(job, present) - uncounted
@@ -58,12 +61,20 @@ def count(job: Job, sheet: Sequence[SheetRow], options: CountOptions) -> Release
             counted[file.sample] = Sample(
                 file.sample, file.part, _source(file.url), alleles=alleles
             )
-    samples = _cohort(sheet, counted, base, options.add)
+    samples = _cohort(sheet, counted, release, options.add)
     if samples:
         release = publish_cohort(job, base, replace(release, samples=samples, failures=failures))
     if failures:
         raise _failed(failures, present, len(counted))
     return release
+
+
+def _with_splicing_input(sheet: Sequence[SheetRow]) -> list[SheetRow]:
+    if unusable := [row.sample for row in sheet if not (row.path or row.counts)]:
+        log.warning(f"{some_of(unusable)} have gene counts only, and are left out.")
+    if len(unusable) == len(sheet):
+        raise SpliceryError("no sample of the sheet has an alignment file or splicing counts")
+    return [row for row in sheet if row.path or row.counts]
 
 
 def _locate(
@@ -72,12 +83,7 @@ def _locate(
     """The sheet's files, and the samples whose counted files have gone, as to cold storage."""
     earlier = {sample.name: sample for sample in release.samples}
     rows = [row for row in sheet if row.path]
-    problems = [
-        f"{row.sample}: has no alignment file, and no counts were imported for it"
-        for row in sheet
-        if not row.path and not (row.sample in earlier and earlier[row.sample].imported)
-    ]
-    present, archived = [], []
+    present, archived, problems = [], [], []
     for row, identity in zip(rows, files.identities([str(r.path) for r in rows]), strict=True):
         before, url = earlier.get(row.sample), str(row.path)
         if before and before.imported:

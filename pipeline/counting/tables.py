@@ -60,7 +60,9 @@ class CountTables:
             stored[stored_keys[stored] != keys] = -1
             for window, counts in self._windows(schema.site_nonsplit_count, rows, stored):
                 chosen = rows.take(window)
-                yield from self._frames(np.array([chosen.loci, chosen.loci + 1]), chosen.strands, counts)
+                yield from self._frames(
+                    np.array([chosen.loci, chosen.loci + 1]), chosen.strands, counts
+                )
 
     def _sites_of(self, table: Table) -> Rows:
         junctions = junction_rows(table)
@@ -101,7 +103,10 @@ class CountTables:
                 yield window, self.counts.read(variable, stored[window], columns).T[order]
             else:
                 wanted = {variable: rows.take(window)}
-                yield window, gather_columns(self._store, self.counts, self._columns, wanted)[variable]
+                yield (
+                    window,
+                    gather_columns(self._store, self.counts, self._columns, wanted)[variable],
+                )
 
     def _frames(self, ends: Ints, strands: Ints, counts: Ints) -> Iterator[pd.DataFrame]:
         for rows in spans(len(strands), max(1, _BATCH_CELLS // len(counts))):

@@ -8,7 +8,12 @@ import numpy as np
 from scipy.special import expit
 
 from splicery.pipeline.outliers.settings import Settings
-from splicery.pipeline.outliers.significance import CELL_VARIABLES, Hierarchy, by_gene, sample_scores
+from splicery.pipeline.outliers.significance import (
+    CELL_VARIABLES,
+    Hierarchy,
+    by_gene,
+    sample_scores,
+)
 from splicery.storage import schema
 from splicery.storage.array_types import Array, Bools, Floats, Ints
 from splicery.storage.dataset import Dataset, Table
@@ -66,7 +71,9 @@ def scanned_cells(
         }
         for column, (sample, raw) in enumerate(zip(block, sample_scores(fit, block), strict=True)):
             scores = hierarchy.adjust(raw)
-            subsets = {p.name: hierarchy.adjust(raw, _members(p, names[sample], symbols)) for p in panels}
+            subsets = {
+                p.name: hierarchy.adjust(raw, _members(p, names[sample], symbols)) for p in panels
+            }
             reaching = [hierarchy.reaching(each, level) for each in (scores, *subsets.values())]
             cells = hierarchy.cells(sample, scores, np.flatnonzero(np.any(reaching, axis=0)))
             for name, subset in subsets.items():

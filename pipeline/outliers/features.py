@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from splicery.pipeline.job import Job
 from splicery.pipeline.jit import kernel
+from splicery.pipeline.job import Job
 from splicery.pipeline.outliers.metrics import Ratios, Source, sites_of
 from splicery.pipeline.outliers.settings import Settings
 from splicery.pipeline.tiling import spans
@@ -71,7 +71,9 @@ def quantiles_reach(k: Ints, n: Ints, quantile: float, threshold: float) -> Bool
 def write_features(fit: Dataset, counts: Dataset, metric: str, junctions: Ints) -> None:
     """The tested junctions or, for theta, their sites."""
     if metric == "theta":
-        ends = [counts.read(side)[junctions] for side in (schema.junction_left, schema.junction_right)]
+        ends = [
+            counts.read(side)[junctions] for side in (schema.junction_left, schema.junction_right)
+        ]
         rows = np.unique(ends)
         copied = schema.site_contig, schema.site_position, schema.site_position
         copied += schema.site_strand, schema.site_gene

@@ -36,7 +36,9 @@ def copy_of_rows(fit: Dataset, scratch: Dataset) -> Dataset:
         is_matrix = variable.dimensions[1:] == ("samples",)
         if is_matrix and variable in fit and variable is not schema.call_nonsplit:
             scratch.arrays[variable.name] = fit.arrays[variable.name]
-    scratch.declare(schema.call_injected, fit.shape(schema.call_count), fit.chunks(schema.call_count))
+    scratch.declare(
+        schema.call_injected, fit.shape(schema.call_count), fit.chunks(schema.call_count)
+    )
     return scratch
 
 
@@ -68,13 +70,17 @@ class Injector:
         self.target.write(schema.call_injected, changes[own], tile.start, 0)
         return Ratios(k[own], n[own])
 
-    def _choose(self, rows: Ints, groups: Ints, rates: Floats, n: Ints) -> tuple[Ints, Ints, Floats]:
+    def _choose(
+        self, rows: Ints, groups: Ints, rates: Floats, n: Ints
+    ) -> tuple[Ints, Ints, Floats]:
         """At most one cell for each group and sample, with two uniform numbers for each."""
         row_keys = np.full(len(rows), self.seed, np.uint64)
         for part in ("contig", "start", "end", "strand"):
             values = self.fit.read(getattr(schema, f"feature_{part}"))[rows]
             row_keys = _scramble(row_keys ^ values.astype(np.uint64))
-        digests = (hashlib.sha256(name.encode()).digest() for name in self.fit.read(schema.sample_id))
+        digests = (
+            hashlib.sha256(name.encode()).digest() for name in self.fit.read(schema.sample_id)
+        )
         sample_keys = np.frombuffer(b"".join(digest[:8] for digest in digests), "<u8")
         chosen = [
             np.flatnonzero((_uniform(key ^ sample_keys) < rate) & (totals >= MIN_TOTAL))
@@ -88,7 +94,14 @@ class Injector:
         return row[first], sample[first], np.array([_uniform(keys), _uniform(~keys)])
 
     def _change(
-        self, k: Ints, n: Ints, groups: Ints, changes: Floats, row: Ints, sample: Ints, draws: Floats
+        self,
+        k: Ints,
+        n: Ints,
+        groups: Ints,
+        changes: Floats,
+        row: Ints,
+        sample: Ints,
+        draws: Floats,
     ) -> None:
         pad = self.pseudocount
 
@@ -105,10 +118,15 @@ class Injector:
         change = np.where(upward, 1, -1) * (MIN_CHANGE + draws[1] * (room - MIN_CHANGE))
 
         by_group = np.argsort(groups, stable=True)
-        first, last = (np.searchsorted(groups[by_group], groups[row], side) for side in ("left", "right"))
+        first, last = (
+            np.searchsorted(groups[by_group], groups[row], side) for side in ("left", "right")
+        )
         event = np.repeat(np.arange(len(row)), last - first)
         sibling = by_group[first[event] + np.arange(len(event)) - np.searchsorted(event, event)]
-        event, sibling = (each[(sibling != row[event]) & (k[sibling, sample[event]] >= 0)] for each in (event, sibling))
+        event, sibling = (
+            each[(sibling != row[event]) & (k[sibling, sample[event]] >= 0)]
+            for each in (event, sibling)
+        )
         scale = 1 - change[event] / (1 - ratio[event])
         set_ratio(sibling, sample[event], ratio_at(sibling, sample[event]) * scale)
         changes[sibling, sample[event]] = np.nan

@@ -43,7 +43,9 @@ class Source:
         return _masked(k, n, (k < 0) | (n < k))
 
     def _jaccard(self, k: Ints, rows: Ints) -> Ratios:
-        ends = [self.counts.read(side)[rows] for side in (schema.junction_left, schema.junction_right)]
+        ends = [
+            self.counts.read(side)[rows] for side in (schema.junction_left, schema.junction_right)
+        ]
         sites, index = np.unique(np.column_stack(ends), return_inverse=True)
         n, nonsplit = np.empty_like(k), np.zeros_like(k)
         if self.has_nonsplit:

@@ -59,7 +59,9 @@ def _power_of(
     table["found"] = np.append(found, found.sum()).astype(int)
     table["recall"] = (table["found"] / table["injected"]).round(3)
     overall = table.index[-1]
-    table.loc[overall, "averagePrecision"] = round(average_precision(np.sum([h for _, h in tallies], axis=0)), 3)
+    table.loc[overall, "averagePrecision"] = round(
+        average_precision(np.sum([h for _, h in tallies], axis=0)), 3
+    )
     table.loc[overall, "otherCallsPerSample"] = round((changes == 0).sum() / len(known), 3)
     table.insert(0, "type", published.metric)
     table.insert(0, "group", published.group)

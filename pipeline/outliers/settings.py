@@ -76,6 +76,8 @@ def settings_for(model: str, metrics: tuple[Any, ...] = (), **changes: Any) -> l
     _check_choice("model", model, Model)
     metrics = metrics or (("psi5", "psi3", "theta") if model == "fraser1" else ("jaccard",))
     given = {name: value for name, value in changes.items() if value is not None}
+    if str(given.get("q")).isdecimal():
+        given["q"] = int(given["q"])
     # FRASER 2 lowered the pseudocount together with bringing in the Jaccard index.
     presets = [
         {"metric": metric, "pseudocount": 0.1 if metric == "jaccard" else 1.0} | _PRESETS[model]

@@ -8,6 +8,8 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
+from splicery.pipeline.counting.cohort.build import cohort_counts
+from splicery.pipeline.counting.cohort.site_map import DENSE_MIN_COUNT
 from splicery.pipeline.job import Job, log
 from splicery.pipeline.outliers.engine import counted_ratios, declare_matrices, run_passes
 from splicery.pipeline.outliers.factors import Decomposition
@@ -38,12 +40,15 @@ class TooLittleDataError(SpliceryError):
 def find_outliers(job: Job, settings: Sequence[Settings], *, by_group: bool = True) -> Release:
     base = job.store.latest()
     counts = job.store.counts(base)
+    if (min_reads := min(each.min_reads for each in settings)) < DENSE_MIN_COUNT:
+        counts = cohort_counts(job, base, min_reads)
     groups = _groups(job, counts, base.samples, by_group)
     fits, refusals = [], []
     for group in groups:
         for each in settings:
             try:
-                fits.append(OutlierFit(group.fit(each).key, each.metric, group.name, counts.key))
+                key = group.fit(each).key
+                fits.append(OutlierFit(key, each.metric, group.name, str(base.counts)))
             except TooLittleDataError as error:
                 refusals.append(f"{group.prefix}{error}")
     refusals = list(dict.fromkeys(refusals))
@@ -74,7 +79,9 @@ class _Group:
         terms = encode(settings.covariates, {s.name: s.covariates for s in self.samples})
         families = self._families(settings)
         design = [term.matrix.tolist() for term in terms]
-        key = key_of(VERSION, self.counts.key, self.columns.tolist(), settings, design, families.tolist())
+        key = key_of(
+            VERSION, self.counts.key, self.columns.tolist(), settings, design, families.tolist()
+        )
         if fit := self.job.store.find("outliers", key):
             return fit
         fit = self.job.store.draft("outliers", key)
@@ -156,7 +163,9 @@ class _Group:
                 "between them and the imported ones can look like outliers."
             )
         if not self._has_nonsplit.all():
-            lacking = [s.name for s, has in zip(self.samples, self._has_nonsplit, strict=True) if not has]
+            lacking = [
+                s.name for s, has in zip(self.samples, self._has_nonsplit, strict=True) if not has
+            ]
             log.warning(
                 f"{some_of(lacking, 3)} have no non-split counts, so the Jaccard index leaves "
                 f"them out for all samples{where}, and cannot show intron retention."

@@ -61,7 +61,7 @@ class FitResults:
     def __init__(self, store: Store, published: OutlierFit, query: Query) -> None:
         self.published, self.query = published, query
         self.fit: Dataset = store.get("outliers", published.key)
-        self.counts = store.get("counts", published.counts)
+        self.counts = store.get("counts", self.fit.attrs["counts"])
         self.settings = stored_settings(self.fit.attrs["settings"])
         self.names = self.fit.read(schema.sample_id)
         self.genes = self.fit.read(schema.gene_name)
@@ -100,7 +100,9 @@ class FitResults:
         residual = np.log((k + pad) / (n - k + pad)) - cells["expected_logit"]
         with np.errstate(invalid="ignore", divide="ignore"):
             ratio, nonsplit_share = k / n, cells["nonsplit"] / n
-            z = (residual - feature(schema.feature_residual_mean)) / feature(schema.feature_residual_sd)
+            z = (residual - feature(schema.feature_residual_mean)) / feature(
+                schema.feature_residual_sd
+            )
         by_gene = self.query.by_gene
         symbols = self.genes[cells["gene"]] if by_gene else feature(schema.feature_gene)
         gene_level = {
@@ -129,7 +131,9 @@ class FitResults:
             "meanTotalCounts": feature(schema.feature_mean_total).round(2),
             "nonsplitCounts": pd.array(cells["nonsplit"], dtype="Int64"),
             "nonsplitProportion": nonsplit_share.round(DIGITS),
-            "nonsplitProportion_99quantile": feature(schema.feature_nonsplit_q99).astype(float).round(4),
+            "nonsplitProportion_99quantile": feature(schema.feature_nonsplit_q99)
+            .astype(float)
+            .round(4),
             "group": _text(np.full(len(k), self.published.group or None, object)),
             "numSamplesTested": feature(schema.feature_samples),
         }
@@ -142,7 +146,9 @@ class FitResults:
         events = per_gene.groupby(["sample", "gene"]).size()
         own = pd.MultiIndex.from_arrays([cells["sample"], cells["gene"]])
         return {
-            "numSamplesPerJunc": samples_per_junction.reindex(cells["feature"], fill_value=0).to_numpy(),
+            "numSamplesPerJunc": samples_per_junction.reindex(
+                cells["feature"], fill_value=0
+            ).to_numpy(),
             "numSamplesPerGene": samples_per_gene.reindex(cells["gene"], fill_value=0).to_numpy(),
             "numEventsPerGene": events.reindex(own, fill_value=0).to_numpy(),
         }
@@ -174,7 +180,9 @@ def _called(cells: Table, query: Query) -> Table:
     scores = [query.score, *(f"{query.score}_{panel.name}" for panel in query.panels)]
     passes = np.any([p_values(cells[score]) <= query.cutoffs.fdr for score in scores], axis=0)
     cells = take(cells, passes)
-    order = np.lexsort((cells["feature"], -np.abs(cells["delta"]), -cells["site_score"].round(DIGITS)))
+    order = np.lexsort(
+        (cells["feature"], -np.abs(cells["delta"]), -cells["site_score"].round(DIGITS))
+    )
     unit: Ints = cells["sample"] << 32 | cells["gene" if query.by_gene else "feature"]
     return take(cells, order[np.sort(np.unique(unit[order], return_index=True)[1])])
 
@@ -204,4 +212,6 @@ def _check_panels(panels: Sequence[GenePanel], results: Sequence[FitResults]) ->
                 f"junction: {some_of(untested)}."
             )
         if unknown := sorted(panel.by_sample.keys() - samples):
-            log.warning(f"Panel {panel.name} names samples that were not tested: {some_of(unknown)}.")
+            log.warning(
+                f"Panel {panel.name} names samples that were not tested: {some_of(unknown)}."
+            )

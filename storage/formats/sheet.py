@@ -9,7 +9,7 @@ from typing import Literal
 import pandas as pd
 
 from splicery.storage import files
-from splicery.storage.errors import SpliceryError, some_of
+from splicery.storage.errors import SpliceryError, listing, some_of
 from splicery.storage.files import Location
 from splicery.storage.formats.reading import mistake
 from splicery.storage.formats.small_tables import (
@@ -38,7 +38,6 @@ _STRANDS: dict[str, Strandedness | None] = {
     "na": None,
     "": None,
 }
-_PROBLEMS_SHOWN = 30
 
 
 @dataclass(frozen=True)
@@ -47,6 +46,8 @@ class SheetRow:
     path: str | None
     strand: Strandedness | None
     covariates: dict[str, str]
+    counts: str | None = None
+    """The folder of exported counts that DROP's annotation names in place of a file."""
 
 
 @dataclass(frozen=True)
@@ -73,9 +74,7 @@ def read_sheet(source: Location | pd.DataFrame, *, needs_paths: bool) -> list[Sh
     if not entries:
         raise mistake(name, "has a header but no samples")
     if problems := list(_problems(entries, needs_paths)):
-        if (hidden := len(problems) - _PROBLEMS_SHOWN) > 0:
-            problems[_PROBLEMS_SHOWN:] = [f"and {hidden:,} more"]
-        raise SpliceryError("\n  ".join([f"{name}:", *problems]))
+        raise SpliceryError(f"{name}:{listing(problems)}")
     first_rows: dict[str, SheetRow] = {}
     for entry in entries:
         first_rows.setdefault(entry.row.sample, entry.row)
@@ -105,7 +104,7 @@ def _check_header(name: str, table: SmallTable, needs_paths: bool) -> None:
 
 def _entries(table: SmallTable, unit: str, folder: str) -> Iterator[_Entry]:
     sample, path, strand = (table.column(*keys) for keys in (SAMPLE_KEYS, _PATH_KEYS, _STRAND_KEYS))
-    dna_id = table.column("dnaid")
+    dna_id, counts = table.column("dnaid"), table.column(_EXTERNAL_COUNT_KEYS[0])
     inputs = [path, *(table.column(key) for key in _EXTERNAL_COUNT_KEYS)]
     covariates = {
         column_key(name) if column_key(name) in _LOWER_CASED else name: column
@@ -119,6 +118,7 @@ def _entries(table: SmallTable, unit: str, folder: str) -> Iterator[_Entry]:
             path=_resolved(row.cell(path), folder) if path in given else None,
             strand=_STRANDS.get(row.cell(strand).lower()),
             covariates={name: given[at] for name, at in covariates.items() if at in given},
+            counts=_resolved(row.cell(counts), folder) if counts in given else None,
         )
         has_input = any(column in given for column in inputs)
         dna = row.cell(dna_id) if dna_id in given else ""

@@ -12,7 +12,7 @@ from splicery.pipeline.contigs import Contigs
 from splicery.pipeline.counting.cohort.build_check import check_contigs
 from splicery.pipeline.counting.cohort.census import SampleSummary, take_census
 from splicery.pipeline.counting.cohort.references import References
-from splicery.pipeline.counting.cohort.site_map import SiteMapping, write_site_map
+from splicery.pipeline.counting.cohort.site_map import DENSE_MIN_COUNT, SiteMapping, write_site_map
 from splicery.pipeline.counting.cohort.tiles import declare_tiles, write_tiles
 from splicery.pipeline.job import Job, log
 from splicery.storage import files, schema
@@ -39,17 +39,22 @@ def with_references(
 
 
 def publish_cohort(job: Job, base: Release, release: Release) -> Release:
-    members = [(s.name, s.part, s.strand, s.labels) for s in release.samples]
-    key = key_of(
-        VERSION, members, release.annotation, release.fasta and files.identity(release.fasta)
-    )
-    counts = job.store.find("counts", key) or _build(job, release, job.store.draft("counts", key))
+    counts = cohort_counts(job, release, DENSE_MIN_COUNT)
     for note in counts.attrs["notes"]:
         log.warning(note)
-    return job.store.commit(base, replace(release, counts=key))
+    return job.store.commit(base, replace(release, counts=counts.key))
 
 
-def _build(job: Job, release: Release, counts: Dataset) -> Dataset:
+def cohort_counts(job: Job, release: Release, min_count: int) -> Dataset:
+    """The counts, with tiles for every junction that has `min_count` reads in some sample."""
+    members = [(s.name, s.part, s.strand, s.labels) for s in release.samples]
+    genome = release.fasta and files.identity(release.fasta)
+    key = key_of(VERSION, members, release.annotation, genome, min_count)
+    draft = job.store.draft("counts", key)
+    return job.store.find("counts", key) or _build(job, release, draft, min_count)
+
+
+def _build(job: Job, release: Release, counts: Dataset, min_count: int) -> Dataset:
     samples = release.samples
     parts = job.store.get_all("samples", [sample.part for sample in samples])
     contigs, notes = _shared_contigs(samples, parts)
@@ -63,7 +68,7 @@ def _build(job: Job, release: Release, counts: Dataset) -> Dataset:
         blocks = [(Dataset(scratch / str(span.start)), samples[span]) for span in spans]
         censuses = job.runner.map("Listing junctions", partial(take_census, references), blocks)
         labels = sorted({sample.labels for sample in samples if sample.labels})
-        mapping = SiteMapping(counts, references, censuses, labels)
+        mapping = SiteMapping(counts, references, censuses, labels, min_count)
         counts = job.runner.one("Mapping splice sites", write_site_map, mapping)
     summaries = [summary for block in censuses for summary in block.samples]
     _write_samples(counts, samples, parts, summaries)

@@ -32,6 +32,7 @@ class SiteMapping:
     references: References
     censuses: Sequence[BlockCensus]
     labels: Sequence[str]
+    min_count: int
 
 
 def write_site_map(mapping: SiteMapping) -> Dataset:
@@ -43,7 +44,7 @@ def write_site_map(mapping: SiteMapping) -> Dataset:
     for contigs in _contig_batches(mapping.censuses):
         rows = merge_all(block.read(contigs) for block in mapping.censuses)
         table = resolve_strands(rows, references)
-        is_dense = table["max_count"] >= DENSE_MIN_COUNT
+        is_dense = table["max_count"] >= mapping.min_count
         is_dense |= table["samples"] >= max(2, DENSE_MIN_SHARE * samples)
         table["row"] = np.where(is_dense, dense_rows + np.cumsum(is_dense) - 1, -1)
         dense_rows += int(is_dense.sum())

@@ -10,8 +10,9 @@ from splicery.storage.formats.count_tables.folders import identity_of, table_nam
 from splicery.storage.formats.count_tables.range_table import RangeTable, open_range_table
 from splicery.storage.formats.count_tables.rows import COORDINATES, CountRows
 from splicery.storage.formats.count_tables.sites import with_sites
-from splicery.storage.formats.count_tables.source import MISSING, CountSource, CountTable
+from splicery.storage.formats.count_tables.source import CountSource, CountTable
 from splicery.storage.formats.reading import file_name, mistake
+from splicery.storage.schema import MISSING
 
 TABLES = ("k_j_counts", "n_psi5_counts", "n_psi3_counts", "k_theta_counts", "n_theta_counts")
 

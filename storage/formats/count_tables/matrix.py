@@ -12,9 +12,9 @@ import pyarrow.csv
 
 from splicery.storage.array_types import Ints
 from splicery.storage.errors import some_of
-from splicery.storage.formats.count_tables.source import MISSING
 from splicery.storage.formats.lines import Lines, among, joined, read_lines
 from splicery.storage.formats.reading import mistake
+from splicery.storage.schema import MISSING
 
 MISSING_TEXTS = ("NA", "NaN", "nan", "")
 

@@ -9,8 +9,6 @@ from splicery.storage.array_types import Ints
 from splicery.storage.errors import some_of
 from splicery.storage.formats.reading import mistake
 
-MISSING = -1
-
 
 @dataclass(frozen=True)
 class CountTable:

@@ -1,0 +1,5 @@
+"""`python -m splicery`."""
+
+from splicery.cli import main
+
+main()

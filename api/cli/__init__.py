@@ -1,0 +1,24 @@
+"""The command line. Results go to standard output; progress and messages to standard error."""
+
+import logging
+import os
+import sys
+
+from splicery.cli.commands import app
+from splicery.storage.errors import SpliceryError
+
+_BROKEN_PIPE = 141
+
+
+def main() -> None:
+    log = logging.getLogger("splicery")
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    try:
+        app(prog_name="splicery")
+    except BrokenPipeError:
+        # As after `| head`. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(_BROKEN_PIPE)
+    except SpliceryError as error:
+        sys.exit(f"Error: {error}")

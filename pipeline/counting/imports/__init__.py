@@ -1,0 +1,1 @@
+"""Counts that other tools made, as parts like those of alignment files."""

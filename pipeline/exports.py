@@ -1,0 +1,72 @@
+"""Every table that can leave the store, by name."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from splicery.pipeline.counting.tables import CountTables
+from splicery.pipeline.outliers.calls import Cutoffs
+from splicery.pipeline.outliers.tables import Query, result_tables
+from splicery.pipeline.selection import Selection
+from splicery.pipeline.status import sample_table
+from splicery.storage import files
+from splicery.storage.errors import SpliceryError
+from splicery.storage.formats.gene_panel import read_gene_panels
+from splicery.storage.formats.writers import write_table
+from splicery.storage.store import Store
+
+Batches = Iterator[pd.DataFrame]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportOptions:
+    samples: Sequence[str] = ()
+    region: str | None = None
+    min_count: int | None = None
+    """Reads that a junction needs in some chosen sample; for results, the least `totalCounts`."""
+    fdr: float = Cutoffs.fdr
+    delta: float = Cutoffs.delta
+    panels: Sequence[files.Location] = ()
+
+    @property
+    def selection(self) -> Selection:
+        return Selection(tuple(self.samples), self.region)
+
+    @property
+    def cutoffs(self) -> Cutoffs:
+        least = Cutoffs.min_count if self.min_count is None else self.min_count
+        return Cutoffs(self.fdr, self.delta, least)
+
+
+def _counts(store: Store, options: ExportOptions) -> CountTables:
+    return CountTables(store, options.selection, options.min_count or 0)
+
+
+def _results(store: Store, options: ExportOptions, *, by_gene: bool) -> Batches:
+    panels = [panel for location in options.panels for panel in read_gene_panels(location)]
+    return result_tables(store, Query(by_gene, options.cutoffs, options.selection, panels))
+
+
+def _samples(store: Store, options: ExportOptions) -> Batches:
+    table = sample_table(store, store.latest())
+    yield table.iloc[options.selection.columns(table["sample"].to_numpy())]
+
+
+TABLES: dict[str, Callable[[Store, ExportOptions], Batches]] = {
+    "samples": _samples,
+    "junctions": lambda store, options: _counts(store, options).junctions(),
+    "sites": lambda store, options: _counts(store, options).sites(),
+    "outliers": lambda store, options: _results(store, options, by_gene=False),
+    "genes": lambda store, options: _results(store, options, by_gene=True),
+}
+
+
+def batches(store: Store, table: str, options: ExportOptions) -> Batches:
+    if table not in TABLES:
+        raise SpliceryError(f"there is no table {table!r}; choose from {', '.join(TABLES)}")
+    return TABLES[table](store, options)
+
+
+def export(store: Store, table: str, output: files.Location, options: ExportOptions) -> int:
+    return write_table(batches(store, table, options), output)

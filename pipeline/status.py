@@ -1,0 +1,113 @@
+"""What a store holds, and what is left to do."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from splicery.pipeline.outliers.calls import Cutoffs, stored_calls
+from splicery.pipeline.outliers.settings import stored_settings
+from splicery.storage import files, schema
+from splicery.storage.errors import listing, some_of
+from splicery.storage.release import OutlierFit, Release
+from splicery.storage.store import Store
+from splicery.storage.version import FORMAT_VERSION
+
+
+@dataclass(frozen=True)
+class FitStatus:
+    metric: str
+    group: str
+    samples: int
+    features: int
+    q: int
+    calls: int
+    """At the default cut-offs."""
+    is_current: bool
+
+    def __str__(self) -> str:
+        group = f" in {self.group}" if self.group else ""
+        rows = "sites" if self.metric == "theta" else "junctions"
+        return (
+            f"{self.metric}{group}: {self.calls:,} calls; {self.features:,} {rows} tested in "
+            f"{self.samples:,} samples, q = {self.q}"
+            + ("" if self.is_current else "; older than the counts, so run `outliers`")
+        )
+
+
+@dataclass(frozen=True, repr=False)
+class Status:
+    location: str
+    release: Release
+    samples: pd.DataFrame
+    junctions: int
+    annotation: str | None
+    fits: tuple[FitStatus, ...]
+
+    def __repr__(self) -> str:
+        release = self.release
+        if not release.number:
+            return f"{self.location} is empty: nothing has been counted or imported."
+        strands = ", ".join(f"{n:,} {name}" for name, n in Counter(self.samples["strand"]).items())
+        failures = [f"{sample}: {cause}" for sample, cause in release.failures.items()]
+        with_alleles = sum(sample.alleles is not None for sample in release.samples)
+        lines = {
+            "store": f"{self.location} (format {FORMAT_VERSION})",
+            "release": f"{release.number}, made {release.created} by Splicery {release.version}",
+            "samples": f"{len(self.samples):,} ({strands}): {some_of(self.samples['sample'])}",
+            "failed": f"{len(failures):,}{listing(failures)}" if failures else None,
+            "junctions": f"{self.junctions:,}",
+            "annotation": self.annotation or "none",
+            "alleles": f"counted in {with_alleles:,} samples" if release.panel else None,
+            "outliers": "\n".join(map(str, self.fits)) or "none yet",
+        }
+        shown = (f"{name:<12}{text}" for name, text in lines.items() if text)
+        return "\n".join(line.replace("\n", "\n" + " " * 12) for line in shown)
+
+
+def read_status(store: Store) -> Status:
+    release, location = store.latest(), files.redacted(store.root.url)
+    if not release.counts:
+        return Status(location, release, pd.DataFrame(), 0, None, ())
+    return Status(
+        location,
+        release,
+        sample_table(store, release),
+        store.counts(release).shape(schema.catalogue)[1],
+        release.annotation and store.get("annotation", release.annotation).attrs["source"],
+        tuple(_fit_status(store, release, fit) for fit in release.outliers),
+    )
+
+
+def sample_table(store: Store, release: Release) -> pd.DataFrame:
+    counts = store.counts(release)
+    reads = counts.read(schema.sample_reads)
+    table = pd.DataFrame(
+        {
+            "sample": [sample.name for sample in release.samples],
+            "strand": counts.read(schema.sample_strand),
+            "forward_share": np.round(counts.read(schema.sample_forward_share).astype(float), 3),
+            "reads": pd.arrays.IntegerArray(reads, reads < 0),
+            "split_reads": counts.read(schema.sample_split_reads),
+            "source": [sample.source for sample in release.samples],
+        }
+    )
+    covariates = pd.DataFrame([sample.covariates for sample in release.samples])
+    return table.join(covariates, rsuffix="_in_sheet")
+
+
+def _fit_status(store: Store, release: Release, published: OutlierFit) -> FitStatus:
+    fit = store.get("outliers", published.key)
+    features, samples = fit.shape(schema.call_score)
+    calls = stored_calls(fit, stored_settings(fit.attrs["settings"]), Cutoffs())
+    is_current = published.counts == release.counts
+    return FitStatus(
+        published.metric,
+        published.group,
+        samples,
+        features,
+        fit.attrs["q"],
+        len(calls["sample"]),
+        is_current,
+    )
