@@ -100,7 +100,7 @@ class Cohort:
         add: bool = False,
         reread: bool = False,
     ) -> Status:
-        """Read each alignment file that the store lacks, and make the sheet's samples the cohort."""
+        """Read the files that the store lacks, and make the sheet's samples the cohort."""
         options = CountOptions(
             gtf=gtf,
             fasta=fasta,

@@ -22,7 +22,8 @@ class Region:
     end: int = MAX_POSITION
 
     def overlaps(self, contig: Ints, start: Ints, end: Ints) -> Bools:
-        return (contig == self.contig) & (start <= self.end) & (end >= self.start)
+        on_contig: Bools = contig == self.contig
+        return on_contig & (start <= self.end) & (end >= self.start)
 
 
 @dataclass(frozen=True)
@@ -33,9 +34,8 @@ class Selection:
 
     def check_samples(self, names: Sequence[str]) -> None:
         if unknown := sorted(set(self.samples).difference(names)):
-            raise SpliceryError(
-                f"this table has no sample {some_of(unknown)}; it has {some_of(dict.fromkeys(names))}"
-            )
+            present = some_of(dict.fromkeys(names))
+            raise SpliceryError(f"this table has no sample {some_of(unknown)}; it has {present}")
 
     def columns(self, names: Array) -> Ints:
         """The chosen samples' indexes, in the order in which they were asked for."""

@@ -94,7 +94,7 @@ def sample_table(store: Store, release: Release) -> pd.DataFrame:
         }
     )
     covariates = pd.DataFrame([sample.covariates for sample in release.samples])
-    return table.join(covariates, rsuffix="_in_sheet")
+    return table.join(covariates.rename(columns={name: f"sheet_{name}" for name in table}))
 
 
 def _fit_status(store: Store, release: Release, published: OutlierFit) -> FitStatus:

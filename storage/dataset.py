@@ -100,7 +100,8 @@ class Dataset:
         """Part of an array: a slice or increasing indexes for each leading dimension."""
         array = self._array(variable)
         indexes += (ALL,) * (array.ndim - len(indexes))
-        values = np.asarray(array.oindex[tuple(map(_as_slice_if_possible, indexes))])  # type: ignore[index]
+        selection: Any = tuple(map(_as_slice_if_possible, indexes))
+        values = np.asarray(array.oindex[selection])
         return values.astype(object) if variable.dtype == "str" else values
 
     def read_cells(self, variable: Variable, rows: Ints, columns: Ints) -> Array:

@@ -153,7 +153,7 @@ feature_gene = _fit("feature_gene", "features", "str", "Genes, joined by semicol
 feature_group = _fit(
     "feature_group", "features", "int32", "Its group for Holm's correction: a site, or itself.")
 feature_rho = _fit("feature_rho", "features", "float64", "The beta-binomial's dispersion.")
-feature_samples = _fit("feature_samples", "features", "int32", "Samples in which it is not missing.")
+feature_samples = _fit("feature_samples", "features", "int32", "Samples where it is not missing.")
 feature_mean_count = _fit("feature_mean_count", "features", "float64", "Mean of `call_count`.")
 feature_mean_total = _fit("feature_mean_total", "features", "float64", "Mean of `call_total`.")
 feature_residual_mean = _fit(

@@ -30,7 +30,7 @@ def _group(panel: str, **options: tuple[Any, str, str, str]) -> Group:
 # fmt: off
 CLUSTER = _group(
     "Cluster",
-    workers=(int, "--workers", "N", "Local workers; 0 computes in this process. Default: the cores."),
+    workers=(int, "--workers", "N", "Local workers; 0 is this process. Default: all cores."),
     scheduler=(str, "--scheduler", "ADDRESS", "Join this Dask scheduler instead."),
     progress=(bool, "--progress/--no-progress", "", "Show progress. Default: yes."),
 )

@@ -39,8 +39,10 @@ def store_panel(job: Job, location: files.Location) -> str:
     return key
 
 
-def sites_in(panel: Dataset, header: Contigs) -> tuple[Ints, Ints]:
+def sites_in(panel: Dataset | None, header: Contigs) -> tuple[Ints, Ints]:
     """The panel's sorted 0-based loci on one file's contigs, and the variant at each."""
+    if panel is None:
+        return np.empty(0, np.int64), np.empty(0, np.int64)
     listed = Contigs.of(panel)
     header.require_any(listed.names, "the VCF of sites")
     indexes = header.indexes(listed.names)

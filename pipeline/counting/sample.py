@@ -46,9 +46,7 @@ def count_sample(counting: Counting, file: AlignmentFile) -> None:
     reference = Genome(counting.fasta).local_path if counting.fasta and counting.panel else None
     opened = open_alignments(file.url, needs_bases=bool(counting.panel), reference=reference)
     with opened as (header, records):
-        loci = variants = np.empty(0, np.int64)
-        if counting.panel:
-            loci, variants = sites_in(counting.panel, Contigs(header.names, header.lengths))
+        loci, variants = sites_in(counting.panel, Contigs(header.names, header.lengths))
         filters = counting.read_filter, counting.allele_filter
         counter = ReadCounter(header, loci, filters, track.add if is_new else lambda *_: None)
         counter.count(records)

@@ -30,7 +30,7 @@ _CATALOGUE_ROWS = 1 << 21
 
 
 class CountTables:
-    """`min_count` keeps the junctions that have so many reads in a chosen sample, or their sites."""
+    """`min_count` keeps the junctions with so many reads in a chosen sample, or their sites."""
 
     def __init__(self, store: Store, selection: Selection, min_count: int) -> None:
         self._store, self._min_count = store, min_count

@@ -75,12 +75,12 @@ def write_features(fit: Dataset, counts: Dataset, metric: str, junctions: Ints) 
             counts.read(side)[junctions] for side in (schema.junction_left, schema.junction_right)
         ]
         rows = np.unique(ends)
-        copied = schema.site_contig, schema.site_position, schema.site_position
-        copied += schema.site_strand, schema.site_gene
+        copied = [schema.site_contig, schema.site_position, schema.site_position]
+        copied += [schema.site_strand, schema.site_gene]
     else:
         rows = junctions
-        copied = schema.junction_contig, schema.junction_start, schema.junction_end
-        copied += schema.junction_strand, schema.junction_gene
+        copied = [schema.junction_contig, schema.junction_start, schema.junction_end]
+        copied += [schema.junction_strand, schema.junction_gene]
     contig, start, end, strand, gene = (counts.read(variable)[rows] for variable in copied)
     groups = sites_of(counts, metric)[rows] if metric.startswith("psi") else rows
     columns = {

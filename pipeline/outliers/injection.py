@@ -74,7 +74,7 @@ class Injector:
         self, rows: Ints, groups: Ints, rates: Floats, n: Ints
     ) -> tuple[Ints, Ints, Floats]:
         """At most one cell for each group and sample, with two uniform numbers for each."""
-        row_keys = np.full(len(rows), self.seed, np.uint64)
+        row_keys: Ints = np.full(len(rows), self.seed, np.uint64)
         for part in ("contig", "start", "end", "strand"):
             values = self.fit.read(getattr(schema, f"feature_{part}"))[rows]
             row_keys = _scramble(row_keys ^ values.astype(np.uint64))

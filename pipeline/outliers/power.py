@@ -1,6 +1,7 @@
 """The injection benchmark: what a cohort can detect, by depth and effect size."""
 
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -51,8 +52,8 @@ def _power_of(
         changes = copy.read_cells(schema.call_injected, calls["feature"], calls["sample"])
     injected = sum(tally for tally, _ in tallies)
     found = _by_bin(calls["total"], changes)
-    depths = [f"{low}-{high - 1}" for low, high in zip(_DEPTHS[:-2], _DEPTHS[1:-1], strict=True)]
-    sizes = [f"{low}-{high}" for low, high in zip(_CHANGES[:-1], _CHANGES[1:], strict=True)]
+    depths = [f"{low}-{high - 1}" for low, high in pairwise(_DEPTHS[:-1])]
+    sizes = [f"{low}-{high}" for low, high in pairwise(_CHANGES)]
     bins = pd.MultiIndex.from_product([[*depths, f"{_DEPTHS[-2]}+"], sizes])
     table = pd.DataFrame([*bins, ("all", "all")], columns=["totalCounts", "deltaPsi"])
     table["injected"] = np.append(injected, np.sum(injected)).astype(int)
@@ -81,4 +82,4 @@ def _tally(copy: Dataset, tile: slice) -> tuple[Floats, Ints]:
 def _by_bin(totals: Ints, changes: Floats) -> Floats:
     injected = np.abs(changes) > 0
     sizes = np.abs(changes[injected]).astype(float).clip(MIN_CHANGE, 1)
-    return np.histogram2d(totals[injected], sizes, (_DEPTHS, _CHANGES))[0].ravel()
+    return np.ravel(np.histogram2d(totals[injected], sizes, (_DEPTHS, _CHANGES))[0])

@@ -59,7 +59,8 @@ def regress(
 
 @kernel
 def _mean(logits: Floats) -> Floats:
-    return 1 / (1 + np.exp(-np.clip(logits, -MAX_LOGIT, MAX_LOGIT)))
+    mean: Floats = 1 / (1 + np.exp(-np.clip(logits, -MAX_LOGIT, MAX_LOGIT)))
+    return mean
 
 
 @kernel

@@ -87,7 +87,7 @@ def settings_for(model: str, metrics: tuple[Any, ...] = (), **changes: Any) -> l
 
 
 def stored_settings(document: dict[str, Any]) -> Settings:
-    return Settings(**document | {"covariates": tuple(document["covariates"])})
+    return replace(Settings(**document), covariates=tuple(document["covariates"]))
 
 
 def _check_choice(name: str, value: object, kind: object) -> None:

@@ -115,7 +115,7 @@ class FitResults:
             "end": feature(schema.feature_end),
             "strand": _text(strand_symbols(feature(schema.feature_strand))),
             "sampleID": _text(self.names[cells["sample"]]),
-            "hgncSymbol": _text(np.where(symbols == "", None, symbols)),
+            "hgncSymbol": _text(symbols),
             "type": _text(np.full(len(k), self.published.metric, object)),
             "pValue": p_values(cells["site_score"]),
             "padjust": p_values(cells["adjusted_score"]),
@@ -134,7 +134,7 @@ class FitResults:
             "nonsplitProportion_99quantile": feature(schema.feature_nonsplit_q99)
             .astype(float)
             .round(4),
-            "group": _text(np.full(len(k), self.published.group or None, object)),
+            "group": _text(np.full(len(k), self.published.group, object)),
             "numSamplesTested": feature(schema.feature_samples),
         }
 
@@ -195,7 +195,10 @@ def _ranked(table: pd.DataFrame, by_gene: bool) -> pd.DataFrame:
 
 
 def _text(values: Array) -> object:
-    return pd.array(values, dtype="str")
+    """Empty text is shown as missing."""
+    text = pd.array(values, dtype="str")
+    text[values == ""] = None
+    return text
 
 
 def _check_panels(panels: Sequence[GenePanel], results: Sequence[FitResults]) -> None:

@@ -25,7 +25,7 @@ class DemoReport:
         shown = self.events.assign(found=found.map({True: "yes", False: "no"}))
         numbers = {"padjust": "{:.1e}".format, "deltaPsi": "{:+.2f}".format}
         return (
-            f"{shown.to_string(index=False, na_rep='', formatters=numbers)}\n\n"  # type: ignore[arg-type]
+            f"{shown.to_string(index=False, na_rep='', formatters=numbers)}\n\n"
             f"Found {found.sum()} of {len(found)} planted events, and made {self.other_calls} "
             "other calls."
         )

@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+from scipy.special import digamma
 
 from splicery.pipeline.jit import kernel
 from splicery.storage.array_types import Floats, Ints
@@ -23,31 +24,23 @@ def holm_minimum(scores: Floats, members: Ints, groups: Ints, count: int) -> Flo
     return best
 
 
-@kernel
 def benjamini_yekutieli(scores: Floats) -> Floats:
     """Adjusted scores that hold the FDR under any dependence."""
-    adjusted = scores * 0.0
-    tests = len(scores) - np.isnan(scores).sum()
-    if not tests:
-        return adjusted
-    penalty = math.log10(tests * _harmonic(tests))
+    harmonic_sum = digamma(_tests(scores) + 1) + np.euler_gamma
+    return benjamini_hochberg(scores - math.log10(max(harmonic_sum, 1)))
+
+
+def benjamini_hochberg(scores: Floats) -> Floats:
+    """Adjusted scores that hold the FDR for independent or positively related tests."""
+    adjusted, penalty = np.abs(scores * 0), math.log10(max(_tests(scores), 1))
     # A test gets below 1 only if it would at the last rank still open, so few need sorting.
-    open_tests = np.flatnonzero(scores > penalty - math.log10(tests))
-    while len(open_tests):
-        still_open = open_tests[scores[open_tests] > penalty - math.log10(len(open_tests))]
-        if 2 * len(still_open) > len(open_tests):
-            break
-        open_tests = still_open
-    level, rank = 0.0, len(open_tests)
-    for test in open_tests[np.argsort(scores[open_tests])]:
-        level = adjusted[test] = max(level, scores[test] - penalty + math.log10(rank))
-        rank -= 1
+    tests = np.flatnonzero(scores > 0)
+    tests = tests[scores[tests] > penalty - math.log10(max(len(tests), 1))]
+    tests = tests[np.argsort(scores[tests])]
+    ranks = np.arange(len(tests), 0, -1)
+    adjusted[tests] = np.maximum.accumulate(scores[tests] - penalty + np.log10(ranks)).clip(0)
     return adjusted
 
 
-@kernel
-def _harmonic(count: int) -> float:
-    if count < 200:
-        return float((1 / np.arange(1, count + 1)).sum())
-    series = 1 / (2 * count) - 1 / (12 * count**2.0) + 1 / (120 * count**4.0)
-    return math.log(count) + np.euler_gamma + series
+def _tests(scores: Floats) -> int:
+    return len(scores) - int(np.count_nonzero(np.isnan(scores)))

@@ -20,7 +20,7 @@ def log(x: float) -> float:
     bits = np.float64(x).view(np.int64)
     exponent = (bits - _SQRT_HALF_BITS) >> 52
     mantissa = np.int64(bits - (exponent << 52)).view(np.float64)
-    return _twice_atanh((mantissa - 1) / (mantissa + 1)) + _LOG_2 * np.int32(exponent)  # type: ignore[no-any-return]
+    return _twice_atanh((mantissa - 1) / (mantissa + 1)) + _LOG_2 * np.int32(exponent)
 
 
 @simd_inline

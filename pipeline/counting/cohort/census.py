@@ -67,7 +67,7 @@ def take_census(references: References, block: tuple[Dataset, Sequence[Sample]])
 
 def merge_all(censuses: Iterable[Ints]) -> Ints:
     """Merges like with like, as a merge sort does, so that few rows are copied often."""
-    stack = [np.empty((0, WIDTH), np.int64)]
+    stack: list[Ints] = [np.empty((0, WIDTH), np.int64)]
     for rows in censuses:
         while stack and len(stack[-1]) <= 2 * len(rows):
             rows = _merge(stack.pop(), rows)

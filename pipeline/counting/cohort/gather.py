@@ -33,7 +33,8 @@ def nonsplit_counts(part: Part, sign: int, sites: Rows) -> Ints:
         forward, reverse = part.unspliced_at(sites.loci)
         on_strand = sites.strands * sign
         either = (forward + reverse) * (sites.primary | bool(sign))
-        return np.where(on_strand > 0, forward, np.where(on_strand < 0, reverse, either))
+        column: Ints = np.select([on_strand > 0, on_strand < 0], [forward, reverse], either)
+        return column
     column = _blank(sites, is_zero=False)
     if part.has_nonsplit:
         loci, strands, counts = part.stated_nonsplit()

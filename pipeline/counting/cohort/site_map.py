@@ -83,7 +83,8 @@ def _genes_of(
     if references.genes:
         rows, genes = references.genes.owners(junctions.loci, junctions.tails, junctions.strands)
         return rows, references.genes.names[genes]
-    found, names = [np.empty(0, np.int64)], [np.empty(0, object)]
+    found: list[Ints] = [np.empty(0, np.int64)]
+    names = [np.empty(0, object)]
     for key in mapping.labels:
         dataset = mapping.references.store.get("labels", key)
         table = dataset.read_table(schema.labelled)

@@ -69,7 +69,7 @@ def _sorted_junctions(
     table: CountTable, names: "pd.Index[str]", shift: Shift
 ) -> tuple[Table, Ints]:
     junctions = {
-        "contig": names.get_indexer(table.junctions["contig"]),
+        "contig": names.get_indexer(pd.Index(table.junctions["contig"])),
         "start": table.junctions["start"].to_numpy() + shift[0],
         "end": table.junctions["end"].to_numpy() + shift[1],
         "strand": table.junctions["strand"].to_numpy(),

@@ -1,6 +1,5 @@
 """Finds the coordinate convention of a table whose format does not fix one."""
 
-import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,7 +23,7 @@ MARGIN = 3
 """The best shift must match this many times as many junctions as any other."""
 JUNCTIONS_USED = 5000
 
-_SHIFTS: list[Shift] = list(itertools.product((0, -1, 1), repeat=2))
+_SHIFTS: list[Shift] = [(start, end) for start in (0, -1, 1) for end in (0, -1, 1)]
 
 
 @dataclass(frozen=True)
@@ -33,7 +32,7 @@ class ShiftFinder:
     release: Release
 
     def __call__(self, source: CountSource) -> Shift | None:
-        """By the annotation, the genome's motifs or the counted samples; None if they cannot say."""
+        """By the annotation, the motifs or the counted samples; None if they cannot say."""
         table = source.read(source.samples[:1])
         junctions = table.junctions.iloc[
             np.argsort(-table.split[:, 0], stable=True)[:JUNCTIONS_USED]
@@ -64,4 +63,4 @@ class ShiftFinder:
 
 def _are_known(lows: Ints, highs: Ints, references: OpenReferences, counted: Ints) -> Bools:
     strands = references.annotated_strands(lows, highs) | references.motif_strands(lows, highs)
-    return (strands != 0) | (find_pairs(lows, highs, counted[0], counted[1]) >= 0)
+    return strands.astype(bool) | (find_pairs(lows, highs, counted[0], counted[1]) >= 0)
