@@ -1,42 +1,16 @@
 """Every table that can leave the store, by name."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-
-import pandas as pd
+from collections.abc import Callable
 
 from splicery.pipeline.counting.tables import CountTables
-from splicery.pipeline.outliers.calls import Cutoffs
+from splicery.pipeline.export_options import Batches, ExportOptions
 from splicery.pipeline.outliers.tables import Query, result_tables
-from splicery.pipeline.selection import Selection
 from splicery.pipeline.status import sample_table
 from splicery.storage import files
 from splicery.storage.errors import SpliceryError
 from splicery.storage.formats.gene_panel import read_gene_panels
 from splicery.storage.formats.writers import write_table
 from splicery.storage.store import Store
-
-Batches = Iterator[pd.DataFrame]
-
-
-@dataclass(frozen=True, kw_only=True)
-class ExportOptions:
-    samples: Sequence[str] = ()
-    region: str | None = None
-    min_count: int | None = None
-    """Reads that a junction needs in some chosen sample; for results, the least `totalCounts`."""
-    fdr: float = Cutoffs.fdr
-    delta: float = Cutoffs.delta
-    panels: Sequence[files.Location] = ()
-
-    @property
-    def selection(self) -> Selection:
-        return Selection(tuple(self.samples), self.region)
-
-    @property
-    def cutoffs(self) -> Cutoffs:
-        least = Cutoffs.min_count if self.min_count is None else self.min_count
-        return Cutoffs(self.fdr, self.delta, least)
 
 
 def _counts(store: Store, options: ExportOptions) -> CountTables:

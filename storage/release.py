@@ -44,6 +44,8 @@ class Release:
     panel: str | None = None
     counts: str | None = None
     outliers: tuple[OutlierFit, ...] = ()
+    results: dict[str, str] = field(default_factory=dict)
+    """The key of each other stage's latest result, by its folder."""
 
     def to_document(self) -> Document:
         return asdict(self)

@@ -22,7 +22,7 @@ class Variable:
 DECLARED: dict[str, list[Variable]] = {}
 
 
-class _Kind:
+class Kind:
     """The variables of one kind of dataset."""
 
     def __init__(self, folder: str) -> None:
@@ -42,7 +42,7 @@ class _Kind:
 
 
 # fmt: off
-_part = _Kind("samples")
+_part = Kind("samples")
 part_junctions = _part.packed(
     "junctions", "contig start end strand count tags",
     "Fragments per junction. For an alignment file, `strand` is the orientation of read 1, and "
@@ -57,7 +57,7 @@ part_totals = _part.packed(
 part_sites = _part.packed(
     "sites", "contig position strand count", "An imported table's non-split counts.")
 
-_panel = _Kind("panels")
+_panel = Kind("panels")
 contig_name = _panel("contig_name", "contigs", "str", "Name of the contig.")
 contig_length = _panel("contig_length", "contigs", "int64", "Length of the contig, or 0.")
 variant_contig = _panel("variant_contig", "variants", "int32", "Index into `contig_name`.")
@@ -67,12 +67,12 @@ variant_alt = _panel("variant_alt", "variants", "str", "Other bases, joined by c
 variant_id = _panel("variant_id", "variants", "str", "ID in the VCF.")
 variant_frequency = _panel("variant_frequency", "variants", "float32", "AF in the VCF, or NaN.")
 
-_alleles = _Kind("alleles")
+_alleles = Kind("alleles")
 allele_counts = _alleles.packed(
     "counts", "variant A+ A- C+ C- G+ G- T+ T-",
     "Fragments per base and read strand, at each covered variant of the panel.")
 
-_annotation = _Kind("annotation")
+_annotation = Kind("annotation")
 _annotation.add(contig_name)
 gene_name = _annotation("gene_name", "genes", "str", "Symbol of the gene, or else its id.")
 gene_id = _annotation("gene_id", "genes", "str", "Id of the gene.")
@@ -81,12 +81,12 @@ exons = _annotation.packed("exons", "gene transcript start end", "Exons of each 
 introns = _annotation.packed("introns", "contig start end strand gene", "Introns of each gene.")
 coding = _annotation.packed("coding", "transcript start end", "Extent of each coding sequence.")
 
-_labels = _Kind("labels")
+_labels = Kind("labels")
 _labels.add(contig_name)
 labelled = _labels.packed("labelled", "contig start end strand", "Rows of an imported table.")
 label = _labels("label", "labelled_rows", "str", "The genes that the table names for the row.")
 
-_counts = _Kind("counts")
+_counts = Kind("counts")
 _counts.add(contig_name)
 _counts.add(contig_length)
 contig_catalogue_end = _counts(
@@ -134,7 +134,7 @@ site_nonsplit_count = _counts(
     "site_nonsplit_count", "sites samples", "int32",
     "Fragments that run through the site unspliced; -1: missing.")
 
-_fit = _Kind("outliers")
+_fit = Kind("outliers")
 _fit.add(contig_name)
 _fit.add(sample_id)
 sample_column = _fit("sample_column", "samples", "int32", "The sample's index in the counts.")
@@ -181,7 +181,7 @@ candidates = _fit.packed(
     "gene_adjusted_score",
     "The cells that any FDR below 1 could call, once for each of their genes.", "float64")
 
-_scratch = _Kind("scratch")
+_scratch = Kind("scratch")
 call_injected = _scratch(
     "call_injected", "features samples", "float32",
     "The change injected into the ratio; NaN where it only follows from a sibling's.")

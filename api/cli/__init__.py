@@ -4,10 +4,14 @@ import logging
 import os
 import sys
 
-from splicery.cli.commands import app
+from splicery.cli import counting, outliers, results, whole
+from splicery.cli.app import app
 from splicery.storage.errors import SpliceryError
 
 _BROKEN_PIPE = 141
+
+for module in (whole, counting, outliers, results):
+    app.add_typer(module.commands)
 
 
 def main() -> None:

@@ -10,7 +10,7 @@ Command = TypeVar("Command", bound=Callable[..., None])
 Group = dict[str, Any]
 
 
-def _group(panel: str, **options: tuple[Any, str, str, str]) -> Group:
+def option_group(panel: str, **options: tuple[Any, str, str, str]) -> Group:
     """Each option is its type, its flags, the name of its value, and its help."""
     return {
         name: Annotated[
@@ -28,18 +28,18 @@ def _group(panel: str, **options: tuple[Any, str, str, str]) -> Group:
 
 
 # fmt: off
-CLUSTER = _group(
+CLUSTER = option_group(
     "Cluster",
     workers=(int, "--workers", "N", "Local workers; 0 is this process. Default: all cores."),
     scheduler=(str, "--scheduler", "ADDRESS", "Join this Dask scheduler instead."),
     progress=(bool, "--progress/--no-progress", "", "Show progress. Default: yes."),
 )
-REFERENCES = _group(
+REFERENCES = option_group(
     "References (the store remembers them)",
     gtf=(str, "--gtf", "FILE", "Gene annotation, as GTF or GFF3."),
     fasta=(str, "--fasta", "FILE", "Genome: for splice motifs, and for alleles from CRAM."),
 )
-COUNTING = _group(
+COUNTING = option_group(
     "Counting",
     sites=(str, "--sites", "VCF", "SNP sites at which to count alleles."),
     add=(bool, "--add", "", "Keep the counted samples that the sheet does not list."),
@@ -49,14 +49,14 @@ COUNTING = _group(
     allele_min_mapq=(int, "--allele-min-mapq", "N", "The same for alleles. Default: 10."),
     min_base_quality=(int, "--min-base-quality", "N", "For alleles. Default: 13."),
 )
-OUTLIERS = _group(
+OUTLIERS = option_group(
     "Outliers",
     metric=(list[str], "--metric", "NAME", "jaccard (default), psi5, psi3 or theta; repeatable."),
     model=(str, "--model", "NAME", "splicery (default), fraser2 or fraser1."),
     q=(str, "--q", "N|auto|search", "Latent factors: so many, by hard threshold, or by injection."),
     covariates=(list[str], "--covariate", "COLUMN", "A sheet column to correct for; repeatable."),
     groups=(bool, "--groups/--no-groups", "", "Fit each `group` of the sheet apart. Default: yes."),
-) | _group(
+) | option_group(
     "Single settings of the outlier model (defaults depend on --model)",
     decoder=(str, "--decoder", "NAME", "robust, pca, betabinomial or huber."),
     dispersion=(str, "--dispersion", "NAME", "predictive, penalised or pseudocount."),
@@ -71,12 +71,12 @@ OUTLIERS = _group(
     filter_on=(str, "--filter-on", "jaccard|psi", "Filter: which denominators."),
     min_delta=(float, "--min-delta", "D", "Filter: least deviation of some sample from the mean."),
 )
-CUTOFFS = _group(
+CUTOFFS = option_group(
     "Cut-offs for calls (inclusive)",
     fdr=(float, "--fdr", "F", "Largest adjusted p-value, up to 1. Default: 0.1."),
     delta=(float, "--delta", "D", "Smallest |deltaPsi|. Default: 0.1."),
 )
-SELECTION = _group(
+SELECTION = option_group(
     "Selection",
     samples=(list[str], "--samples", "A,B", "Only these samples; repeatable."),
     region=(str, "--region", "CONTIG:START-END", "Only rows that overlap this."),

@@ -21,9 +21,10 @@ def reference(request, shared, tmp_path_factory):
 
 
 def places_of(fit):
+    fit = {name: fit[name].to_numpy() for name in fit if name.startswith(("feature", "contig"))}
     return pd.MultiIndex.from_arrays(
         [
-            fit["contig_name"].to_numpy()[fit["feature_contig"]],
+            fit["contig_name"][fit["feature_contig"]],
             fit["feature_start"],
             fit["feature_end"],
         ]

@@ -63,4 +63,5 @@ class ShiftFinder:
 
 def _are_known(lows: Ints, highs: Ints, references: OpenReferences, counted: Ints) -> Bools:
     strands = references.annotated_strands(lows, highs) | references.motif_strands(lows, highs)
-    return strands.astype(bool) | (find_pairs(lows, highs, counted[0], counted[1]) >= 0)
+    is_counted: Bools = find_pairs(lows, highs, counted[0], counted[1]) >= 0
+    return is_counted | strands.astype(bool)

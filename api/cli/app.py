@@ -1,0 +1,49 @@
+"""What the commands share. Each of them is a call of its `Cohort` method."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+import splicery
+from splicery.cli import options as groups
+
+if TYPE_CHECKING:
+    from splicery.cohort import Cohort
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Sheet = Annotated[str, Argument(metavar="SHEET", help="A table with `sample` and `path`.")]
+Store = Annotated[
+    str, Argument(metavar="STORE", help="A folder or URL, such as s3://bucket/store.")
+]
+Output = Annotated[
+    str, Option("--output", "-o", metavar="FILE", help="Format by extension; - is standard output.")
+]
+
+
+def open_cohort(store: str, options: dict[str, Any]) -> tuple["Cohort", dict[str, Any]]:
+    """The cohort on its cluster, and the other options that were given."""
+    given = {name: value for name, value in options.items() if value is not None}
+    cluster = {name: given.pop(name) for name in groups.CLUSTER if name in given}
+    return splicery.Cohort(store, **cluster), given
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"splicery {splicery.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def overview(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """RNA splicing outliers in cohorts of thousands. Start with `splicery demo DIR`."""

@@ -1,0 +1,36 @@
+"""The commands that run every stage."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from splicery.cli import options as groups
+from splicery.cli.app import Sheet, Store, open_cohort
+from splicery.cli.options import with_options
+
+commands = typer.Typer()
+
+
+@commands.command()
+@with_options(groups.CLUSTER)
+def demo(
+    folder: Annotated[Path, Argument(metavar="DIR", help="Where the files and the store go.")],
+    seed: Annotated[int, Option(help="Another seed gives another cohort.")] = 0,
+    **options: Any,
+) -> None:
+    """Simulate a small cohort, run everything, and say what was found."""
+    store = str(folder / "store")
+    cohort, _ = open_cohort(store, options)
+    typer.echo(cohort.demo(folder, seed=seed))
+    typer.echo(f"\nSee the calls with: splicery export {shlex.quote(store)} outliers -o calls.tsv")
+
+
+@commands.command()
+@with_options(groups.REFERENCES, groups.COUNTING, groups.OUTLIERS, groups.CLUSTER)
+def run(sheet: Sheet, store: Store, **options: Any) -> None:
+    """Count, then run every stage that the inputs allow."""
+    cohort, given = open_cohort(store, options)
+    typer.echo(cohort.run(sheet, **given))

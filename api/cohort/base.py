@@ -1,0 +1,90 @@
+"""What every stage's methods share: the store, the cluster and the tables."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any, Self
+
+import pandas as pd
+
+from splicery.cluster.errors import ClusterError
+from splicery.cluster.runner import Runner
+from splicery.pipeline import exports
+from splicery.pipeline.export_options import ExportOptions
+from splicery.pipeline.job import Job
+from splicery.pipeline.status import Status, read_status
+from splicery.storage import files
+from splicery.storage.errors import SpliceryError
+from splicery.storage.files import Location
+from splicery.storage.store import Store
+
+if TYPE_CHECKING:
+    pass
+
+Sheet = Location | pd.DataFrame
+
+
+class CohortBase:
+    def __init__(
+        self,
+        url: Location,
+        *,
+        workers: int | None = None,
+        scheduler: str | None = None,
+        progress: bool = True,
+    ) -> None:
+        self.url = files.absolute(url)
+        with _as_users_error():
+            self._runner = Runner(
+                workers=workers,
+                scheduler=scheduler,
+                show_progress=progress,
+                final_errors=(SpliceryError,),
+            )
+
+    def __repr__(self) -> str:
+        return f"Cohort({files.redacted(self.url)!r})"
+
+    def __enter__(self) -> Self:
+        self._runner.__enter__()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._runner.__exit__()
+
+    def status(self) -> Status:
+        return read_status(Store.open(self.url))
+
+    def table(self, name: str, **options: Any) -> pd.DataFrame:
+        """A whole table in memory. Takes the options of `export`."""
+        batches = exports.batches(Store.open(self.url), name, _export_options(**options))
+        return pd.concat(list(batches), ignore_index=True)
+
+    def export(self, table: str, output: Location, **options: Any) -> int:
+        """Stream a table to a file, and return its number of rows.
+
+        The options are `samples`, `region`, `min_count`, `fdr`, `delta` and `panels`.
+        """
+        return exports.export(Store.open(self.url), table, output, _export_options(**options))
+
+    @contextmanager
+    def _job(self, *, create: bool = False) -> Iterator[Job]:
+        with _as_users_error(), self._runner:
+            yield Job(Store.open(self.url, create=create), self._runner)
+
+
+@contextmanager
+def _as_users_error() -> Iterator[None]:
+    try:
+        yield
+    except ClusterError as error:
+        raise SpliceryError(files.redacted(str(error))) from error.__cause__
+
+
+def _export_options(samples: Any = (), panels: Any = (), **options: Any) -> ExportOptions:
+    return ExportOptions(samples=as_tuple(samples), panels=as_tuple(panels), **options)
+
+
+def as_tuple(values: Any) -> tuple[Any, ...]:
+    """One name or path may stand for a list of one."""
+    return (values,) if isinstance(values, str | os.PathLike) else tuple(values)

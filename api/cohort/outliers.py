@@ -1,0 +1,74 @@
+"""Finding outliers, and looking at a fit."""
+
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from splicery.cohort.base import CohortBase, as_tuple
+from splicery.pipeline.outliers.calls import Cutoffs
+from splicery.pipeline.outliers.power import measure_power
+from splicery.pipeline.outliers.settings import Settings, settings_for
+from splicery.pipeline.outliers.stage import find_outliers
+from splicery.storage.errors import SpliceryError, some_of
+from splicery.storage.store import Store
+
+if TYPE_CHECKING:
+    import xarray as xr
+
+
+class OutlierMethods(CohortBase):
+    def outliers(
+        self,
+        metric: str | Sequence[str] = (),
+        *,
+        model: str = "splicery",
+        q: int | str | None = None,
+        covariates: str | Sequence[str] = (),
+        groups: bool = True,
+        **settings: Any,
+    ) -> pd.DataFrame:
+        """Fit and test, and return the calls at the default cut-offs.
+
+        `settings` change single settings of the model, named as the command's options are.
+        """
+        chosen = outlier_settings(metric, model, q=q, covariates=covariates, **settings)
+        with self._job() as job:
+            find_outliers(job, chosen, by_group=groups)
+        return self.table("outliers")
+
+    def power(
+        self,
+        *,
+        rate: float = 0.001,
+        seed: int = 0,
+        fdr: float = Cutoffs.fdr,
+        delta: float = Cutoffs.delta,
+    ) -> pd.DataFrame:
+        """Inject outliers into a copy of each fit, and say how many are found."""
+        with self._job() as job:
+            return measure_power(job, Cutoffs(fdr, delta), rate, seed)
+
+    def outlier_fit(self, metric: str | None = None, group: str | None = None) -> "xr.Dataset":
+        """Every tested cell of one fit, with its expectation and p-values; lazy."""
+        from splicery.pipeline.outliers.view import open_fit
+
+        store = Store.open(self.url)
+        fits = store.outlier_fits(store.latest())
+        chosen = [f for f in fits if metric in (None, f.metric) and group in (None, f.group)]
+        if len(chosen) != 1:
+            choices = some_of([(fit.metric, fit.group) for fit in fits], 20)
+            raise SpliceryError(f"choose one metric and group from {choices}")
+        return open_fit(store.get("outliers", chosen[0].key))
+
+
+def outlier_settings(
+    metric: str | Sequence[str] = (),
+    model: str = "splicery",
+    covariates: str | Sequence[str] = (),
+    **changes: Any,
+) -> list[Settings]:
+    if unknown := changes.keys() - {field.name for field in fields(Settings)}:
+        raise TypeError(f"unknown options: {some_of(sorted(unknown))}")
+    return settings_for(model, as_tuple(metric), covariates=as_tuple(covariates), **changes)
