@@ -142,6 +142,12 @@ sample_family = _fit("sample_family", "samples", "int32", "A code that relatives
 sample_factor = _fit(
     "sample_factor", "samples factors", "float64",
     "Orthonormal columns: the intercept, the known covariates, then the q latent factors.")
+factor_shrinkage = _fit(
+    "factor_shrinkage", "factors", "float64", "The share of the factor that is not noise.")
+sample_scale = _fit(
+    "sample_scale", "samples", "float64", "How much more dispersed it is than the median sample.")
+dispersion_prior = _fit(
+    "dispersion_prior", "levels concentrations", "float64", "The prior learned from the cohort.")
 singular_value = _fit("singular_value", "components", "float64", "Of the centred logit ratios.")
 feature_row = _fit(
     "feature_row", "features", "int32", "Index in the counts: a junction, or a site for theta.")

@@ -43,7 +43,10 @@ def test_special_functions(x, steps):
     exact = mpmath.loggamma(high) - mpmath.loggamma(x)
     assert log_rising(x, float(steps)) == pytest.approx(float(exact), rel=1e-12, abs=1e-11)
     slopes = [float(mpmath.psi(order, high) - mpmath.psi(order, x)) for order in (0, 1)]
-    assert psi_rising(x, float(steps)) == pytest.approx(slopes, rel=1e-7, abs=1e-10 / max(x, 1))
+    # The second slope is a difference of terms near 1 / x ** 2, and has their rounding error.
+    assert psi_rising(x, float(steps)) == pytest.approx(
+        slopes, rel=1e-7, abs=1e-10 / max(x, 1) + 1e-15 / x**2
+    )
 
 
 @pytest.mark.parametrize(

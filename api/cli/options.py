@@ -58,7 +58,7 @@ OUTLIERS = option_group(
     groups=(bool, "--groups/--no-groups", "", "Fit each `group` of the sheet apart. Default: yes."),
 ) | option_group(
     "Single settings of the outlier model (defaults depend on --model)",
-    decoder=(str, "--decoder", "NAME", "robust, pca, betabinomial or huber."),
+    decoder=(str, "--decoder", "NAME", "loo (leave one out), pca, betabinomial or huber."),
     dispersion=(str, "--dispersion", "NAME", "predictive, penalised or pseudocount."),
     pseudocount=(float, "--pseudocount", "C", "Added to both sides of a ratio."),
     delta_pseudocount=(bool, "--delta-pseudocount/--delta-raw", "", "Add it in deltaPsi too."),

@@ -7,7 +7,7 @@ import numpy as np
 from splicery.pipeline import tiling
 from splicery.pipeline.job import Job
 from splicery.pipeline.outliers.factors import Decomposition, Provider, find_factors
-from splicery.pipeline.outliers.fit import test_features
+from splicery.pipeline.outliers.fit import fit_features
 from splicery.pipeline.outliers.metrics import Ratios, Source
 from splicery.pipeline.outliers.significance import Hierarchy, adjust_block
 from splicery.storage import schema
@@ -44,7 +44,7 @@ def counted_ratios(source: Source, metric: str, fit: Dataset, rows: Index) -> Ra
 
 def run_passes(job: Job, request: Decomposition, provider: Provider) -> Dataset:
     fit = find_factors(job, request, provider)
-    test_features(job, fit, request.settings)
+    fit_features(job, fit, request.settings)
     found = job.runner.map("Adjusting p-values", partial(adjust_block, fit), blocks_of(fit))
     fit.put(schema.candidates, np.hstack(found))
     return fit

@@ -8,7 +8,10 @@ from typing import Any
 import numpy as np
 
 from splicery.pipeline.job import Job
+from splicery.pipeline.outliers.leave_out import shrinkage_of
 from splicery.pipeline.outliers.metrics import Ratios
+from splicery.pipeline.outliers.model import Model
+from splicery.pipeline.outliers.predictive import calibration
 from splicery.pipeline.outliers.settings import Settings
 from splicery.pipeline.outliers.transform import centred_logits
 from splicery.pipeline.stats.latent import Gram, Spectrum, hard_threshold, share_count
@@ -20,6 +23,7 @@ from splicery.storage.errors import SpliceryError
 
 FRASER_FALLBACK_Q = 2
 _GRAM_ROWS = 256
+_RATIO = schema.call_count, schema.call_total
 
 Provider = Callable[[Any], Ratios]
 """Gives the ratios of a tile of a fit's rows."""
@@ -33,6 +37,8 @@ class Decomposition:
     """Orthonormal: the intercept and the covariates."""
     q: int | None
     """None asks for the hard threshold."""
+    is_trial: bool = False
+    """A trial only ranks cells, and so needs no calibration."""
 
 
 def tiles_of(fit: Dataset) -> list[slice]:
@@ -53,8 +59,11 @@ def find_factors(job: Job, request: Decomposition, provider: Provider) -> Datase
 def _store_and_sum(
     fit: Dataset, settings: Settings, provider: Provider, share: tuple[Dataset, Sequence[slice]]
 ) -> Dataset:
+    """The share also keeps its part of the rows on which the test is calibrated."""
     scratch, tiles = share
-    gram = Gram(fit.shape(schema.call_count)[1])
+    features, samples = fit.shape(schema.call_count)
+    gram, kept = Gram(samples), []
+    subset = np.linspace(0, features - 1, min(features, calibration.ROWS)).astype(int)
     for tile in tiles:
         k, n, nonsplit = provider(tile)
         fit.write(schema.call_count, k, tile.start, 0)
@@ -62,30 +71,49 @@ def _store_and_sum(
         if nonsplit is not None:
             fit.write(schema.call_nonsplit, nonsplit, tile.start, 0)
         for rows in spans(len(k), _GRAM_ROWS):
-            gram.add(centred_logits(k[rows], n[rows], settings.pseudocount)[0])
+            gram.add(centred_logits(k[rows], n[rows], settings)[0])
+        own = subset[(subset >= tile.start) & (subset < tile.stop)] - tile.start
+        kept.append((k[own], n[own]))
+    for variable, pieces in zip(_RATIO, zip(*kept, strict=True), strict=True):
+        scratch.put(variable, np.vstack(pieces))
     return gram.save(scratch)
 
 
 def _solve(request: Decomposition, shares: Sequence[Dataset]) -> Dataset:
-    fit, known = request.fit, request.known
-    features, samples = fit.shape(schema.call_count)
-    gram = Gram.total(samples, shares)
-    gram.remove(known)
-    spectrum = Spectrum(gram)
-    threshold = hard_threshold(spectrum.singular_values, features, samples - known.shape[1] + 1)
-    # With every dimension used, each ratio would be its own expectation.
-    most = max(0, spectrum.rank - 1)
-    q = request.q
-    if q is None:
-        q = int((spectrum.singular_values > threshold).sum())
-        q = q or (0 if request.settings.decoder == "robust" else FRASER_FALLBACK_Q)
-    elif q > most and request.settings.q != "search":
-        raise SpliceryError(
-            f"q = {q} leaves nothing to test: {samples:,} samples and {features:,} rows allow "
-            f"at most {most}"
-        )
-    q = min(q, most)
-    fit.put(schema.sample_factor, np.hstack([known, spectrum.factors(q)]))
-    fit.put(schema.singular_value, spectrum.singular_values[:features])
-    fit.attrs.update(q=q, hard_threshold=threshold)
+    fit = request.fit
+    _write_factors(request, Gram.total(len(request.known), shares))
+    if request.settings.dispersion == "predictive" and not request.is_trial:
+        k, n = (np.vstack([share.read(variable) for share in shares]) for variable in _RATIO)
+        scales, prior = Model.of(fit, request.settings).calibrate(k, n)
+        fit.put(schema.sample_scale, scales)
+        fit.put(schema.dispersion_prior, prior)
     return fit
+
+
+def _write_factors(request: Decomposition, gram: Gram) -> None:
+    fit, (samples, known_count) = request.fit, request.known.shape
+    features = fit.shape(schema.call_count)[0]
+    known_variances, rotation = np.linalg.eigh(gram.remove(request.known)[1:, 1:])
+    spectrum = Spectrum(gram)
+    values = spectrum.singular_values[: min(features, samples - known_count + 1)]
+    threshold = hard_threshold(values, features, samples - known_count + 1)
+    q = _dimension(request, int((values > threshold).sum()), spectrum.rank)
+
+    noise = float(np.mean(values[q:] ** 2))
+    variances = np.concatenate([[0], known_variances, values[:q] ** 2])
+    known = np.hstack([request.known[:, :1], request.known[:, 1:] @ rotation])
+    fit.put(schema.sample_factor, np.hstack([known, spectrum.factors(q)]))
+    fit.put(schema.factor_shrinkage, shrinkage_of(variances, noise))
+    fit.put(schema.singular_value, values)
+    fit.attrs.update(q=q, hard_threshold=threshold)
+
+
+def _dimension(request: Decomposition, above_threshold: int, rank: int) -> int:
+    # With every dimension used, each ratio would be its own expectation.
+    most = max(0, rank - 1)
+    if request.q is None:
+        fallback = 0 if request.settings.decoder == "loo" else FRASER_FALLBACK_Q
+        return min(above_threshold or fallback, most)
+    if request.q > most and request.settings.q != "search":
+        raise SpliceryError(f"q = {request.q} leaves nothing to test; these counts allow {most}")
+    return min(request.q, most)

@@ -6,7 +6,7 @@ import numpy as np
 
 from splicery.pipeline.jit import kernel
 from splicery.pipeline.job import Job
-from splicery.pipeline.outliers.metrics import Ratios, Source, sites_of
+from splicery.pipeline.outliers.metrics import Ratios, Source, ends_of, sites_of
 from splicery.pipeline.outliers.settings import Settings
 from splicery.pipeline.tiling import spans
 from splicery.storage import schema
@@ -30,8 +30,18 @@ def _passing(source: Source, settings: Settings, rows: Ints) -> Ints:
         passes &= k.max(axis=1) >= settings.min_reads
         passes &= quantiles_reach(k, n, settings.quantile, float(settings.min_total))
     if settings.min_delta:
-        passes &= _largest_deviation(source.ratios("jaccard", rows)) >= settings.min_delta
+        passes &= _largest_change(source, settings, rows) >= settings.min_delta
     return rows[passes]
+
+
+def _largest_change(source: Source, settings: Settings, rows: Ints) -> Floats:
+    if settings.filter_on == "jaccard":
+        return _largest_deviation(source.ratios("jaccard", rows))
+    changes = [_largest_deviation(source.ratios(metric, rows)) for metric in ("psi5", "psi3")]
+    sites, ends = np.unique(ends_of(source.counts, rows), return_inverse=True)
+    changes += list(_largest_deviation(source.ratios("theta", sites))[ends.T])
+    largest: Floats = np.max(changes, axis=0)
+    return largest
 
 
 def _largest_deviation(ratios: Ratios) -> Floats:
@@ -71,10 +81,7 @@ def quantiles_reach(k: Ints, n: Ints, quantile: float, threshold: float) -> Bool
 def write_features(fit: Dataset, counts: Dataset, metric: str, junctions: Ints) -> None:
     """The tested junctions or, for theta, their sites."""
     if metric == "theta":
-        ends = [
-            counts.read(side)[junctions] for side in (schema.junction_left, schema.junction_right)
-        ]
-        rows = np.unique(ends)
+        rows = np.unique(ends_of(counts, junctions))
         copied = [schema.site_contig, schema.site_position, schema.site_position]
         copied += [schema.site_strand, schema.site_gene]
     else:

@@ -7,9 +7,9 @@ import numpy as np
 
 from splicery.pipeline.job import Job
 from splicery.pipeline.outliers.factors import tiles_of
-from splicery.pipeline.outliers.fraser import Fitted, fit_rows
+from splicery.pipeline.outliers.model import Fitted, Model
 from splicery.pipeline.outliers.settings import Settings
-from splicery.pipeline.outliers.transform import centred_logits
+from splicery.pipeline.outliers.transform import centred_logits, informative
 from splicery.pipeline.tiling import cached_spans
 from splicery.storage import schema
 from splicery.storage.array_types import Array, Floats, Ints
@@ -18,7 +18,7 @@ from splicery.storage.dataset import Dataset
 Columns = dict[schema.Variable, Array]
 
 
-def test_features(job: Job, fit: Dataset, settings: Settings) -> None:
+def fit_features(job: Job, fit: Dataset, settings: Settings) -> None:
     tiles = job.runner.map("Testing junctions", partial(_test_tile, fit, settings), tiles_of(fit))
     for variable, values in _joined(tiles).items():
         fit.put(variable, values)
@@ -27,11 +27,11 @@ def test_features(job: Job, fit: Dataset, settings: Settings) -> None:
 def _test_tile(fit: Dataset, settings: Settings, tile: slice) -> Columns:
     k, n = fit.read(schema.call_count, tile), fit.read(schema.call_total, tile)
     nonsplit = fit.read(schema.call_nonsplit, tile) if schema.call_nonsplit in fit else None
-    factors = fit.read(schema.sample_factor)
+    model = Model.of(fit, settings)
     logits, scores = np.empty(k.shape, np.float32), np.empty(k.shape, np.float32)
     summaries = []
     for rows in cached_spans(*k.shape):
-        fitted = fit_rows(k[rows], n[rows], factors, settings)
+        fitted = model.fit(k[rows], n[rows])
         logits[rows], scores[rows] = fitted.logits, fitted.log_p / -math.log(10)
         summaries.append(_summary(k[rows], n[rows], fitted, settings))
         if nonsplit is not None:
@@ -43,21 +43,21 @@ def _test_tile(fit: Dataset, settings: Settings, tile: slice) -> Columns:
 
 
 def _summary(k: Ints, n: Ints, fitted: Fitted, settings: Settings) -> Columns:
-    is_known = k >= 0
-    samples = is_known.sum(axis=1)
-    divisor = np.maximum(samples, 1)
-    residuals, means = centred_logits(k, n, settings.pseudocount)
+    samples = np.count_nonzero(k >= 0, axis=1)
+    has_ratio = informative(k, n, settings)
+    ratios = np.count_nonzero(has_ratio, axis=1)
+    residuals, means = centred_logits(k, n, settings)
     residuals -= fitted.logits
-    residuals *= is_known
-    shift = residuals.sum(axis=1) / divisor
-    squares = np.einsum("ij,ij->i", residuals, residuals) - samples * shift**2
+    residuals *= has_ratio
+    shift = residuals.sum(axis=1) / ratios.clip(1)
+    squares = np.einsum("ij,ij->i", residuals, residuals) - ratios * shift**2
     return {
         schema.feature_rho: fitted.rho,
         schema.feature_samples: samples,
-        schema.feature_mean_count: (k.sum(axis=1) + k.shape[1] - samples) / divisor,
-        schema.feature_mean_total: n.sum(axis=1) / divisor,
+        schema.feature_mean_count: k.clip(0).sum(axis=1) / samples.clip(1),
+        schema.feature_mean_total: n.sum(axis=1) / samples.clip(1),
         schema.feature_residual_mean: shift + means,
-        schema.feature_residual_sd: np.sqrt(squares.clip(0) / np.maximum(samples - 1, 1)),
+        schema.feature_residual_sd: np.sqrt(squares.clip(0) / (ratios - 1).clip(1)),
     }
 
 

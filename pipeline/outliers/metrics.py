@@ -43,10 +43,7 @@ class Source:
         return _masked(k, n, (k < 0) | (n < k))
 
     def _jaccard(self, k: Ints, rows: Ints) -> Ratios:
-        ends = [
-            self.counts.read(side)[rows] for side in (schema.junction_left, schema.junction_right)
-        ]
-        sites, index = np.unique(np.column_stack(ends), return_inverse=True)
+        sites, index = np.unique(ends_of(self.counts, rows), return_inverse=True)
         n, nonsplit = np.empty_like(k), np.zeros_like(k)
         if self.has_nonsplit:
             _add_nonsplit(k, self._read(schema.site_nonsplit_count, sites), index, nonsplit)
@@ -55,6 +52,12 @@ class Source:
 
     def _read(self, variable: schema.Variable, rows: Ints) -> Ints:
         return np.ascontiguousarray(self.counts.read(variable, rows, self.columns))
+
+
+def ends_of(counts: Dataset, junctions: Ints) -> Ints:
+    """The left and the right site of each junction, as two columns."""
+    sides = schema.junction_left, schema.junction_right
+    return np.column_stack([counts.read(side)[junctions] for side in sides])
 
 
 def sites_of(counts: Dataset, metric: str) -> Ints:

@@ -8,8 +8,8 @@ import numpy as np
 
 from splicery.pipeline.job import Job
 from splicery.pipeline.outliers.factors import Decomposition, Provider, find_factors, tiles_of
-from splicery.pipeline.outliers.fraser import fit_rows
 from splicery.pipeline.outliers.injection import Injector, copy_of_rows
+from splicery.pipeline.outliers.model import Model
 from splicery.pipeline.outliers.precision import average_precision, score_histograms
 from splicery.pipeline.outliers.settings import Settings
 from splicery.pipeline.tiling import cached_spans
@@ -36,7 +36,9 @@ def search_q(job: Job, request: Decomposition, clean: Provider) -> int:
     with job.store.scratch() as scratch:
         corrupted = copy_of_rows(fit, Dataset(scratch))
         injector = Injector(fit, clean, corrupted, settings.metric, settings.pseudocount, RATE, 0)
-        corrupted = find_factors(job, replace(request, fit=corrupted, q=top), injector)
+        corrupted = find_factors(
+            job, replace(request, fit=corrupted, q=top, is_trial=True), injector
+        )
         top = corrupted.attrs["q"]
         grid = np.unique(np.geomspace(1, max(top, 1), GRID_POINTS).round().clip(0, top)).astype(int)
         task = partial(_try_grid, corrupted, settings, grid, math.ceil(features / wanted))
@@ -50,12 +52,15 @@ def _try_grid(corrupted: Dataset, settings: Settings, grid: Ints, step: int, til
     rows = np.arange(-(-tile.start // step) * step, tile.stop, step)
     variables = schema.call_count, schema.call_total, schema.call_injected
     k, n, injected = (corrupted.read(variable, rows) for variable in variables)
-    factors = corrupted.read(schema.sample_factor)
+    full = Model.of(corrupted, settings)
     histograms = []
     for unused in corrupted.attrs["q"] - grid:
-        used = np.ascontiguousarray(factors[:, : factors.shape[1] - unused])
+        used = len(full.shrinkage) - unused
+        model = replace(
+            full, factors=full.factors[:, :used].copy(), shrinkage=full.shrinkage[:used]
+        )
         scores = np.empty(k.shape)
         for span in cached_spans(*k.shape):
-            scores[span] = fit_rows(k[span], n[span], used, settings).log_p / -math.log(10)
+            scores[span] = model.fit(k[span], n[span]).log_p / -math.log(10)
         histograms.append(score_histograms(scores, injected))
     return np.array(histograms)

@@ -6,8 +6,8 @@ from typing import Any, Literal, get_args
 from splicery.storage.errors import SpliceryError
 
 Metric = Literal["jaccard", "psi5", "psi3", "theta"]
-Model = Literal["splicery", "fraser2", "fraser1"]
-Decoder = Literal["robust", "pca", "betabinomial", "huber"]
+Preset = Literal["splicery", "fraser2", "fraser1"]
+Decoder = Literal["loo", "pca", "betabinomial", "huber"]
 Dispersion = Literal["predictive", "penalised", "pseudocount"]
 Denominator = Literal["jaccard", "psi"]
 Dimension = int | Literal["auto", "search"]
@@ -18,7 +18,7 @@ class Settings:
     metric: Metric
     pseudocount: float
     q: Dimension = "auto"
-    decoder: Decoder = "robust"
+    decoder: Decoder = "loo"
     dispersion: Dispersion = "predictive"
     delta_pseudocount: bool = False
     """Whether the observed ratio of the effect size includes the pseudocount."""
@@ -34,7 +34,7 @@ class Settings:
     filter_on: Denominator = "jaccard"
     """be that the Jaccard denominator, or both those of psi5 and psi3,"""
     min_delta: float = 0
-    """and some sample's Jaccard index is this far from the mean."""
+    """and some sample's ratio is this far from the mean."""
 
     def __post_init__(self) -> None:
         choices = {
@@ -73,7 +73,7 @@ _PRESETS: dict[str, dict[str, Any]] = {
 
 def settings_for(model: str, metrics: tuple[Any, ...] = (), **changes: Any) -> list[Settings]:
     """A model's settings for each metric, with every change that is not None."""
-    _check_choice("model", model, Model)
+    _check_choice("model", model, Preset)
     metrics = metrics or (("psi5", "psi3", "theta") if model == "fraser1" else ("jaccard",))
     given = {name: value for name, value in changes.items() if value is not None}
     if str(given.get("q")).isdecimal():

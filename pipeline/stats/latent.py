@@ -52,11 +52,16 @@ class Gram:
                 gram.matrix.T[panel, rest] += share.read(schema.gram, panel, rest)
         return gram
 
-    def remove(self, known: Floats) -> None:
-        """Project out orthonormal columns, as if they had been regressed out of every feature."""
+    def remove(self, known: Floats) -> Floats:
+        """Project out orthonormal columns, as if they had been regressed out of every feature.
+
+        Returns the part of the matrix that lay within them.
+        """
         product = blas.dsymm(1.0, self.matrix, known, lower=True)
-        update = product - known @ (known.T @ product) / 2
+        within: Floats = known.T @ product
+        update = product - known @ within / 2
         blas.dsyr2k(-1.0, known, update, 1.0, self.matrix, lower=True, overwrite_c=True)
+        return within
 
 
 class Spectrum:

@@ -85,3 +85,41 @@ def psi_rising(x: float, steps: float) -> tuple[float, float]:
     low, low_slope = _psi_series(x)
     high, high_slope = _psi_series(x + steps)
     return log((x + steps + _SHIFT) / (x + _SHIFT)) + (high - low), high_slope - low_slope
+
+
+@simd_inline
+def rough_log_gamma(x: float) -> tuple[float, float]:
+    """lgamma(x) to 1e-5 and up to a constant, as a sum and a number whose log is to be taken off.
+
+    Callers multiply several such numbers, and so need one log for them all.
+    """
+    shifted = x + 2
+    inverse = 1 / shifted
+    r = inverse * inverse
+    series = inverse * (1 / 12 - r * (1 / 360 - r * (1 / 1260)))
+    return (shifted - 0.5) * log(shifted) - x + series, x * (x + 1)
+
+
+@simd_inline
+def rough_psi(x: float) -> tuple[float, float]:
+    """digamma(x) and trigamma(x), to 1e-4."""
+    shifted, over_product = x + 2, 1 / (x * (x + 1))
+    inverse, reciprocals = 1 / shifted, (2 * x + 1) * over_product
+    r = inverse * inverse
+    first = log(shifted) - inverse / 2 - r * (1 / 12 - r * (1 / 120 - r * (1 / 252)))
+    second = inverse * (1 + inverse / 2 + r * (1 / 6 - r * (1 / 30 - r * (1 / 42))))
+    return first - reciprocals, second + reciprocals * reciprocals - 2 * over_product
+
+
+@simd_inline
+def exp(x: float) -> float:
+    """To 1e-11, for any finite x; it stays between exp(-300) and exp(300)."""
+    x = x if x < 300 else 300.0
+    x = x if x > -300 else -300.0
+    power = np.floor(x * (1 / _LOG_2) + 0.5)
+    r = x - power * _LOG_2
+    square = r * r
+    even = 1 + square * (1 / 9 + square * (1 / 1008))
+    odd = r * (1 / 2 + square * (1 / 72 + square * (1 / 30240)))
+    scale = np.int64((np.int64(np.int32(power)) + 1023) << 52).view(np.float64)
+    return scale * (even + odd) / (even - odd)

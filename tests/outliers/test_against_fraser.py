@@ -95,7 +95,8 @@ def test_calls(reference, metric, table):
     same_row = (ours[PLACE[:3]] == theirs[PLACE[:3]]).all(axis=1)
     np.testing.assert_allclose(ours["deltaPsi"].abs(), theirs["deltaPsi"].abs(), atol=0.0051)
     assert table == "genes" or same_row.all()
-    assert ours["hgncSymbol"].fillna("").tolist() == theirs["hgncSymbol"].fillna("").tolist()
+    labels = [each["hgncSymbol"].fillna("").str.split(";").map(set) for each in (ours, theirs)]
+    assert labels[0].tolist() == labels[1].tolist()
     for column in theirs.select_dtypes("number").filter(regex="^(?!pValue|padjust)"):
         wanted = theirs.loc[same_row, column]
         np.testing.assert_allclose(ours.loc[same_row, column].astype(float), wanted, atol=0.0101)
