@@ -2,20 +2,14 @@
 
 import json
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import zarr
-from zarr.abc.store import ByteRequest, Store
-from zarr.codecs import BloscCodec
-from zarr.core.buffer import Buffer, BufferPrototype, default_buffer_prototype
-from zarr.storage import FsspecStore, LocalStore, MemoryStore, StorePath, WrapperStore
 
-from splicery.storage import files
 from splicery.storage.array_types import Array, Ints
-from splicery.storage.errors import SpliceryError
+from splicery.storage.chunks import Chunks, Index
 from splicery.storage.objects import Document, Folder
 from splicery.storage.schema import Variable
 from splicery.storage.version import FORMAT_VERSION
@@ -27,7 +21,6 @@ METADATA = "zarr.json"
 CHUNK_ROWS = 1 << 20
 ALL = slice(None)
 
-Index = slice | Ints
 Table = dict[str, Array]
 
 
@@ -66,27 +59,12 @@ class Dataset:
 
     def declare(self, variable: Variable, shape: tuple[int, ...], chunks: tuple[int, ...]) -> None:
         """Fix an array's layout. Nothing reaches the store yet."""
-        attributes: Document = {"description": variable.description}
-        if variable.fields:
-            attributes["fields"] = list(variable.fields)
-        array = zarr.create_array(
-            MemoryStore(),
-            shape=tuple(map(int, shape)),
-            chunks=tuple(int(max(1, min(c, s))) for c, s in zip(chunks, shape, strict=True)),
-            dtype=str if variable.dtype == "str" else variable.dtype,
-            dimension_names=variable.dimensions,
-            attributes=attributes,
-            compressors=_compressor(variable),
-            chunk_key_encoding={"name": "default", "separator": "."},
-        )
-        document = array.metadata.to_buffer_dict(default_buffer_prototype())[METADATA]
-        self.arrays[variable.name] = json.loads(document.to_bytes())
+        grid = [max(1, min(step, size)) for step, size in zip(chunks, shape, strict=True)]
+        self.arrays[variable.name] = _describe(variable, shape, grid)
 
     def write(self, variable: Variable, values: Array, *corner: int) -> None:
         """Write whole chunks, from a corner of the array."""
-        if values.size:
-            region = tuple(slice(c, c + s) for c, s in zip(corner, values.shape, strict=True))
-            self._array(variable)[region] = values
+        self._chunks(variable).write(values, corner)
 
     def put(self, variable: Variable, values: Array) -> None:
         """Declare and write a whole array."""
@@ -98,17 +76,12 @@ class Dataset:
 
     def read(self, variable: Variable, *indexes: Index) -> Array:
         """Part of an array: a slice or increasing indexes for each leading dimension."""
-        array = self._array(variable)
-        indexes += (ALL,) * (array.ndim - len(indexes))
-        selection: Any = tuple(map(_as_slice_if_possible, indexes))
-        values = np.asarray(array.oindex[selection])
-        return values.astype(object) if variable.dtype == "str" else values
+        rest = (ALL,) * (len(variable.dimensions) - len(indexes))
+        return self._chunks(variable).read(indexes + rest)
 
     def read_cells(self, variable: Variable, rows: Ints, columns: Ints) -> Array:
         """Scattered cells of a matrix, from the chunks that hold them."""
-        if not len(rows):
-            return np.empty(0, variable.dtype)
-        return np.asarray(self._array(variable).vindex[rows, columns])  # type: ignore[index]
+        return self._chunks(variable).read_cells(rows, columns)
 
     def read_table(self, variable: Variable, rows: slice = ALL) -> Table:
         return dict(zip(variable.fields, self.read(variable, ALL, rows), strict=True))
@@ -129,18 +102,8 @@ class Dataset:
         ]
         return sum(math.prod(-(-size // chunk) for size, chunk in grid) for grid in grids)
 
-    def zarr_store(self) -> Store:
-        """The group as a Zarr store in which a lost chunk is an error."""
-        if self.folder.is_local:
-            return _EveryChunk(LocalStore(self.folder.url))
-        # With more concurrency, s3fs asks for each object's size before it reads it.
-        options = {"max_concurrency": 1} if self.folder.url.startswith("s3") else {}
-        return _EveryChunk(FsspecStore.from_url(self.folder.url, storage_options=options))
-
-    def _array(self, variable: Variable) -> "zarr.Array[Any]":
-        path = StorePath(self.zarr_store(), variable.name)
-        array = zarr.Array.from_dict(path, dict(self.arrays[variable.name]))
-        return array.with_config({"write_empty_chunks": True})
+    def _chunks(self, variable: Variable) -> Chunks:
+        return Chunks(self.folder / variable.name, self.arrays[variable.name])
 
 
 class Appender:
@@ -176,28 +139,25 @@ def pack(variable: Variable, table: "Mapping[str, Any] | pd.DataFrame") -> Array
     return np.array([table[name] for name in variable.fields], dtype=variable.dtype)
 
 
-def _compressor(variable: Variable) -> BloscCodec:
+def _describe(variable: Variable, shape: Sequence[int], grid: Sequence[int]) -> Document:
+    """An array's Zarr metadata."""
+    # Imported late: commands that only read need none of it.
+    import zarr
+
     # Tiles are rewritten and reread by every fit, so speed wins; the rest is kept for good.
     is_tiled = variable.dimensions[1:] == ("samples",) or variable.dtype == "float64"
-    return BloscCodec(cname="lz4" if is_tiled else "zstd", clevel=1, shuffle="shuffle")
-
-
-def _as_slice_if_possible(index: Index) -> Index:
-    if isinstance(index, slice):
-        return index
-    if index.size and (np.diff(index) == 1).all():
-        return slice(int(index[0]), int(index[-1]) + 1)
-    return index if index.size else slice(0, 0)
-
-
-class _EveryChunk(WrapperStore[Store]):
-    """Zarr reads a missing chunk as zeros. Here every chunk is written, so none may be missing."""
-
-    async def get(
-        self, key: str, prototype: BufferPrototype, byte_range: ByteRequest | None = None
-    ) -> Buffer | None:
-        content = await super().get(key, prototype, byte_range)
-        if content is None and key.rpartition("/")[2].startswith("c."):
-            where = files.redacted(str(self._store))
-            raise SpliceryError(f"the store is damaged: {key} is missing from {where}")
-        return content
+    fields = {"fields": list(variable.fields)} if variable.fields else {}
+    memory: dict[str, Any] = {}
+    zarr.create_array(
+        memory,
+        shape=tuple(map(int, shape)),
+        chunks=tuple(map(int, grid)),
+        dtype=str if variable.dtype == "str" else variable.dtype,
+        dimension_names=variable.dimensions,
+        attributes={"description": variable.description, **fields},
+        compressors=zarr.codecs.BloscCodec(
+            cname="lz4" if is_tiled else "zstd", clevel=1, shuffle="shuffle"
+        ),
+        chunk_key_encoding={"name": "default", "separator": "."},
+    )
+    return dict(json.loads(memory[METADATA].to_bytes()))

@@ -3,13 +3,18 @@
 import errno
 import json
 import uuid
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from splicery.storage import files
+from splicery.storage.errors import SpliceryError
 
 Document = dict[str, Any]
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -28,20 +33,45 @@ class Folder:
         fs, path = files.filesystem((self / name).url)
         with files.explained(self.url):
             try:
-                return dict(json.loads(fs.cat_file(path)))
+                return dict(json.loads(fs.cat_file(path, start=0)))
             except FileNotFoundError:
                 return None
+            except ValueError as error:
+                raise self.damaged(name, "is not JSON") from error
 
     def write(self, documents: dict[str, Document]) -> None:
-        """Write JSON documents, in no particular order. A reader sees each whole or not at all."""
+        self.put((name, _encode(document)) for name, document in documents.items())
+
+    def get(self, names: Iterable[str]) -> Iterator[tuple[str, bytes]]:
+        """Objects that must exist, in order."""
         fs, root = files.filesystem(self.url)
-        contents = {f"{root}/{name}": _encode(document) for name, document in documents.items()}
+
+        def fetch(name: str) -> tuple[str, bytes]:
+            try:
+                # With a start, s3fs does not ask for the object's size first.
+                return name, fs.cat_file(f"{root}/{name}", start=0)
+            except FileNotFoundError as error:
+                raise self.damaged(name, "is missing") from error
+
         with files.explained(self.url):
-            if not self.is_local:
-                fs.pipe(contents)
-                return
-            for path, content in contents.items():
-                _staged(Path(path), content).replace(path)
+            yield from self._each(fetch, names)
+
+    def put(self, objects: Iterable[tuple[str, bytes]]) -> None:
+        """Write objects, in no particular order. A reader sees each whole or not at all."""
+        fs, root = files.filesystem(self.url)
+
+        def store(item: tuple[str, bytes]) -> None:
+            path = f"{root}/{item[0]}"
+            if self.is_local:
+                _staged(Path(path), item[1]).replace(path)
+            else:
+                fs.pipe_file(path, item[1])
+
+        with files.explained(self.url):
+            list(self._each(store, objects))
+
+    def damaged(self, name: str, fault: str) -> SpliceryError:
+        return SpliceryError(f"the store is damaged: {files.redacted(self.url)}/{name} {fault}")
 
     def create(self, name: str, document: Document) -> bool:
         """Write a document unless it exists. Of several rivals, exactly one gets True."""
@@ -74,6 +104,19 @@ class Folder:
         fs, path = files.filesystem(self.url)
         if fs.exists(path):
             fs.rm(path, recursive=True)
+
+    def _each(self, request: Callable[[Any], Result], items: Iterable[Any]) -> Iterator[Result]:
+        """Remote requests overlap, a bounded number at a time."""
+        if self.is_local:
+            yield from map(request, items)
+            return
+        waiting: deque[Future[Result]] = deque()
+        with ThreadPoolExecutor(files.CONCURRENT_REQUESTS) as pool:
+            for item in items:
+                waiting.append(pool.submit(request, item))
+                if len(waiting) > files.CONCURRENT_REQUESTS:
+                    yield waiting.popleft().result()
+            yield from (future.result() for future in waiting)
 
 
 def _encode(document: Document) -> bytes:

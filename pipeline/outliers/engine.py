@@ -11,7 +11,8 @@ from splicery.pipeline.outliers.fit import fit_features
 from splicery.pipeline.outliers.metrics import Ratios, Source
 from splicery.pipeline.outliers.significance import Hierarchy, adjust_block
 from splicery.storage import schema
-from splicery.storage.dataset import Dataset, Index
+from splicery.storage.chunks import Index
+from splicery.storage.dataset import Dataset
 
 _MATRICES_IN_A_BLOCK = 4
 
