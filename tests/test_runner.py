@@ -1,0 +1,82 @@
+"""The task runner, on real worker processes."""
+
+import os
+import signal
+import subprocess
+import sys
+from functools import partial
+
+import psutil
+import pytest
+from distributed import Client
+
+from splicery.cluster import connection
+from splicery.cluster.errors import ClusterError
+from splicery.cluster.runner import RETRIES, Runner
+from tests.conftest import free_port
+
+
+def flaky(folder, item):
+    """Notes each attempt, and fails as many times as the item says."""
+    name, failures, error = item
+    with (folder / name).open("a") as attempts:
+        attempts.write("x")
+    if (folder / name).stat().st_size > failures:
+        return name
+    if error is None:
+        os.kill(os.getpid(), signal.SIGKILL)
+    raise error("the cause")
+
+
+def process_id(_):
+    return os.getpid()
+
+
+def test_passing_faults_are_retried_and_final_ones_are_not(scheduler, tmp_path):
+    items = [("passing", RETRIES, OSError), ("final", 9, ValueError), ("lasting", 9, OSError)]
+    with Runner(scheduler=scheduler, final_errors=(ValueError,)) as runner:
+        passing, final, lasting = runner.attempt("Work", partial(flaky, tmp_path), items)
+        with pytest.raises(ClusterError, match="Work failed: OSError: the cause"):
+            runner.map("Work", partial(flaky, tmp_path), items[2:])
+    assert (passing, final.cause, lasting.cause) == ("passing", "the cause", "OSError: the cause")
+    assert (tmp_path / "final").read_text() == "x"
+
+
+def test_a_local_cluster_listens_on_loopback_and_survives_dead_workers(tmp_path):
+    before = set(psutil.Process().children(recursive=True))
+    with Runner(workers=1, show_progress=False) as runner:
+        assert runner.map("Work", partial(flaky, tmp_path), [("once", 1, None)]) == ["once"]
+        processes = {psutil.Process(), *psutil.Process().children(recursive=True)} - before
+        sockets = [each for process in processes for each in process.net_connections()]
+        assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
+        (always,) = runner.attempt("Work", partial(flaky, tmp_path), [("always", 99, None)])
+    assert "lack of memory" in always.cause
+
+
+def test_the_active_client_is_used_and_left_open(scheduler, capsys):
+    with Client(scheduler) as client:
+        with Runner() as runner:
+            assert set(runner.map("Work", process_id, range(6))) <= set(
+                client.run(os.getpid).values()
+            )
+        assert client.submit(sum, [1, 2]).result() == 3
+    assert "Work: 6/6" in capsys.readouterr().err
+
+
+def test_nothing_to_do_needs_no_scheduler_and_an_absent_one_is_named(monkeypatch):
+    monkeypatch.setattr(connection, "CONNECT_SECONDS", 0.3)
+    with Runner(scheduler=f"tcp://127.0.0.1:{free_port()}") as runner:
+        assert runner.map("Work", process_id, []) == []
+        with pytest.raises(ClusterError, match="no Dask scheduler answers"):
+            runner.map("Work", process_id, [1])
+
+
+def test_a_script_needs_no_main_guard(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(
+        "from splicery.cluster.runner import Runner\n"
+        "with Runner(workers=1) as runner:\n"
+        "    print(runner.map('Work', abs, [-1, -2]))\n"
+    )
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True)
+    assert done.stdout == "[1, 2]\n"
