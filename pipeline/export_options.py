@@ -21,6 +21,8 @@ class ExportOptions:
     fdr: float = Cutoffs.fdr
     delta: float = Cutoffs.delta
     panels: Sequence[files.Location] = ()
+    blacklist: files.Location | None = None
+    hpo: files.Location | None = None
 
     @property
     def selection(self) -> Selection:

@@ -84,6 +84,8 @@ SELECTION = option_group(
         int, "--min-count", "N",
         "Counts: reads in some chosen sample (default: 0). Calls: totalCounts (default: 5)."),
     panels=(list[str], "--panel", "FILE", "Also adjust p-values within these genes; repeatable."),
+    blacklist=(str, "--blacklist", "BED", "Flag the calls that overlap these regions."),
+    hpo=(str, "--hpo", "FILE", "HPO's genes_to_phenotype or phenotype_to_genes, for HPO_TERMS."),
 )
 # fmt: on
 

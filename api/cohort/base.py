@@ -63,7 +63,8 @@ class CohortBase:
     def export(self, table: str, output: Location, **options: Any) -> int:
         """Stream a table to a file, and return its number of rows.
 
-        The options are `samples`, `region`, `min_count`, `fdr`, `delta` and `panels`.
+        The options are `samples`, `region`, `min_count`, `fdr`, `delta`, `panels`, `blacklist`
+        and `hpo`. The table `drop` is a folder.
         """
         return exports.export(Store.open(self.url), table, output, _export_options(**options))
 

@@ -1,7 +1,7 @@
 """Which cells of a fit pass the user's cut-offs."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,10 +15,9 @@ from splicery.pipeline.outliers.significance import (
     sample_scores,
 )
 from splicery.storage import schema
-from splicery.storage.array_types import Array, Bools, Floats, Ints
+from splicery.storage.array_types import Bools, Floats, Ints
 from splicery.storage.dataset import Dataset, Table
 from splicery.storage.errors import SpliceryError
-from splicery.storage.formats.gene_panel import GenePanel
 
 DIGITS = 6
 """Significant digits of the reported values, to which the cut-offs apply."""
@@ -51,15 +50,18 @@ def stored_calls(fit: Dataset, settings: Settings, cutoffs: Cutoffs) -> Table:
     """The called cells, each once."""
     cells = stored_cells(fit, settings, cutoffs)
     cells = take(cells, p_values(cells["adjusted_score"]) <= cutoffs.fdr)
-    return take(cells, np.unique(cells["sample"] << 32 | cells["feature"], return_index=True)[1])
+    return take(cells, np.unique(cell_keys(cells), return_index=True)[1])
 
 
 def scanned_cells(
-    fit: Dataset, settings: Settings, cutoffs: Cutoffs, samples: Ints, panels: Sequence[GenePanel]
+    fit: Dataset,
+    settings: Settings,
+    cutoffs: Cutoffs,
+    samples: Ints,
+    panels_of: Callable[[int], Mapping[str, Bools]],
 ) -> Iterator[Table]:
-    """Each sample's cells from the matrices, for an FDR of 1 or for panels."""
-    hierarchy, names = Hierarchy.of(fit), fit.read(schema.sample_id)
-    symbols = np.array([name.casefold() for name in hierarchy.gene_names], object)
+    """Each sample's cells from the matrices, for an FDR of 1 or for panels of the fit's genes."""
+    hierarchy = Hierarchy.of(fit)
     # A little below the cut-off, which is applied to rounded values later.
     level = -math.log10(cutoffs.fdr) - 1e-4
     block_of = samples // fit.chunks(schema.call_score)[1]
@@ -70,23 +72,36 @@ def scanned_cells(
             if variable in fit
         }
         for column, (sample, raw) in enumerate(zip(block, sample_scores(fit, block), strict=True)):
-            scores = hierarchy.adjust(raw)
-            subsets = {
-                p.name: hierarchy.adjust(raw, _members(p, names[sample], symbols)) for p in panels
-            }
-            reaching = [hierarchy.reaching(each, level) for each in (scores, *subsets.values())]
-            cells = hierarchy.cells(sample, scores, np.flatnonzero(np.any(reaching, axis=0)))
-            for name, subset in subsets.items():
-                cells[f"adjusted_score_{name}"] = subset.adjusted[cells["feature"]]
-                cells[f"gene_adjusted_score_{name}"] = by_gene(subset.gene_adjusted, cells["gene"])
+            cells = _reaching(hierarchy, sample, raw, panels_of(sample), level)
             cells["nonsplit"] = np.full(len(cells["feature"]), np.nan)
             cells |= {name: matrix[cells["feature"], column] for name, matrix in stored.items()}
             yield _with_effect(cells, settings, cutoffs)
 
 
-def _members(panel: GenePanel, sample: str, symbols: Array) -> Bools:
-    genes = {gene.casefold() for gene in panel.shared | panel.by_sample.get(sample, frozenset())}
-    return np.array([symbol in genes for symbol in symbols], bool)
+def panel_scores(panel: str) -> tuple[str, str]:
+    """The names of a cell's adjusted scores within a panel: by junction, and by gene."""
+    return f"adjusted_score_{panel}", f"gene_adjusted_score_{panel}"
+
+
+def cell_keys(cells: Table, unit: str = "feature") -> Ints:
+    """One integer for each cell's sample and its feature or gene."""
+    keys: Ints = (cells["sample"].astype(np.int64) << 32) + cells[unit]
+    return keys
+
+
+def _reaching(
+    hierarchy: Hierarchy, sample: int, raw: Floats, panels: Mapping[str, Bools], level: float
+) -> Table:
+    """A sample's cells that reach an adjusted score, overall or within a panel."""
+    scores = hierarchy.adjust(raw)
+    subsets = {name: hierarchy.adjust(raw, members) for name, members in panels.items()}
+    reaching = [hierarchy.reaching(each, level) for each in (scores, *subsets.values())]
+    cells = hierarchy.cells(sample, scores, np.flatnonzero(np.any(reaching, axis=0)))
+    for name, subset in subsets.items():
+        of_junction, of_gene = panel_scores(name)
+        cells[of_junction] = subset.adjusted[cells["feature"]]
+        cells[of_gene] = by_gene(subset.gene_adjusted, cells["gene"])
+    return cells
 
 
 def _with_effect(cells: Table, settings: Settings, cutoffs: Cutoffs) -> Table:

@@ -1,0 +1,1 @@
+"""The junctions that changed together in a sample, grouped into one typed event."""

@@ -1,0 +1,96 @@
+"""Reads the junctions of the samples that have calls, and traces each call's event in them."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+
+from splicery.pipeline.contigs import Contigs
+from splicery.pipeline.counting.cohort.gather import split_counts
+from splicery.pipeline.counting.cohort.part import IMPORTED, SIGNS, Part
+from splicery.pipeline.counting.cohort.rows import stored_junctions
+from splicery.pipeline.outliers.events.shapes import NONE, Seeds, Usage, merge_usage, trace_events
+from splicery.pipeline.search import find_pairs, run_starts
+from splicery.storage import schema
+from splicery.storage.array_types import Bools, Floats, Ints
+from splicery.storage.dataset import Dataset, Table
+from splicery.storage.store import Store
+
+CONTROLS = 15
+"""Usual splicing is the median of so many counted samples, and as many imported ones."""
+MIN_CONTROLS = 3
+ROLES = ("gained", "gained2", "lost", "lost2")
+_THREADS = 4
+
+
+class Tracer:
+    """For one group of samples, given as columns of the counts."""
+
+    def __init__(self, store: Store, counts: Dataset, columns: Ints) -> None:
+        self._store, self._contigs = store, Contigs.of(counts)
+        self._keys = counts.read(schema.sample_part)[columns]
+        strands = counts.read(schema.sample_strand)[columns]
+        # Keys are hashes, so this choice is arbitrary but independent of the samples' order.
+        order = np.argsort(self._keys)
+        is_imported = strands[order] == IMPORTED
+        controls = np.append(order[is_imported][:CONTROLS], order[~is_imported][:CONTROLS])
+        rows = stored_junctions(counts)
+        firsts = np.flatnonzero(run_starts(rows.loci, rows.tails))
+        depths = counts.read(schema.sample_split_reads)[columns]
+        shares, self._partial_listings = [], []
+        for sample in controls:
+            part = self._part(sample)
+            reads = np.maximum.reduceat(split_counts(part, SIGNS[strands[sample]], rows), firsts)
+            shares.append(np.where(reads < 0, np.nan, reads / depths[sample]).astype(np.float32))
+            if not part.is_complete:
+                self._partial_listings.append(part.junctions[:2])
+        usual = _medians(np.array(shares))
+        self._usual_ends = np.array([rows.loci[firsts[usual > 0]], rows.tails[firsts[usual > 0]]])
+        self._usual = usual[usual > 0]
+
+    def trace(self, calls: pd.DataFrame) -> Table:
+        """`shape`, `change`, and each role's `_low`, `_high`, `_reads` and `_usual`, by call."""
+        seeds = [calls[name].to_numpy() for name in Seeds._fields]
+        events = np.empty((len(calls), 2 + len(ROLES)), np.int64)
+        ends = np.empty((2, len(calls), len(ROLES)), np.int64)
+        reads, usual = np.empty((2, len(calls), len(ROLES)))
+
+        def trace_sample(sample: int, own: Ints) -> None:
+            usage = self._usage(sample)
+            events[own] = trace_events(usage, Seeds(*(column[own] for column in seeds)))
+            rows = events[own, 2:]
+            ends[:, own] = np.where(rows == NONE, NONE, usage.ends[:, rows])
+            reads[own], usual[own] = usage.reads[rows], usage.usual[rows] * (rows != NONE)
+
+        by_sample = calls.groupby("sample").indices
+        with ThreadPoolExecutor(_THREADS) as threads:
+            list(threads.map(trace_sample, by_sample, by_sample.values()))
+        fields = {"low": ends[0], "high": ends[1], "reads": reads.astype(int), "usual": usual}
+        return {"shape": events[:, 0], "change": events[:, 1]} | {
+            f"{role}_{field}": values[:, column]
+            for column, role in enumerate(ROLES)
+            for field, values in fields.items()
+        }
+
+    def unlisted(self, lows: Ints, highs: Ints) -> Bools:
+        """Whether imported controls lack each junction, so that its reads there are unknown."""
+        lacking = np.zeros(len(lows), bool)
+        for listing in self._partial_listings:
+            lacking |= find_pairs(lows, highs, *listing) < 0
+        return lacking & (lows != NONE)
+
+    def _usage(self, sample: int) -> Usage:
+        part = self._part(sample)
+        lows, highs, _, counts, _ = part.junctions
+        usual = self._usual_ends, self._usual
+        return Usage(*merge_usage(lows, highs, counts, *usual, part.is_complete))
+
+    def _part(self, sample: int) -> Part:
+        return Part(self._store.get("samples", self._keys[sample]), self._contigs)
+
+
+def _medians(shares: Floats) -> Floats:
+    """Each column's lower median without its NaNs; 0 where too few controls can say."""
+    known = np.count_nonzero(~np.isnan(shares), axis=0)
+    middle = np.take_along_axis(np.sort(shares, axis=0), (known[None] - 1) // 2, axis=0)[0]
+    return np.where(known >= MIN_CONTROLS, middle, 0).astype(float)

@@ -1,0 +1,110 @@
+"""One published fit, and the cells of it that a query asks for."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from splicery.pipeline.contigs import Contigs
+from splicery.pipeline.outliers.calls import (
+    DIGITS,
+    cell_keys,
+    p_values,
+    panel_scores,
+    scanned_cells,
+    stored_cells,
+    take,
+)
+from splicery.pipeline.outliers.results.genes import FitGenes
+from splicery.pipeline.outliers.results.impact import Places
+from splicery.pipeline.outliers.results.query import Query
+from splicery.pipeline.outliers.results.transcripts import Transcripts
+from splicery.pipeline.outliers.settings import stored_settings
+from splicery.storage import schema
+from splicery.storage.array_types import Bools
+from splicery.storage.dataset import Dataset, Table
+from splicery.storage.loci import contig_of, locus, position_of
+from splicery.storage.release import OutlierFit
+
+
+class FitResults:
+    def __init__(
+        self,
+        published: OutlierFit,
+        dataset: Dataset,
+        counts: Dataset,
+        transcripts: Transcripts | None,
+        query: Query,
+    ) -> None:
+        self.metric, self.group = published.metric, published.group
+        self.dataset, self.counts, self.transcripts = dataset, counts, transcripts
+        self.query, self.contigs = query, Contigs.of(counts)
+        self.settings = stored_settings(dataset.attrs["settings"])
+        self.names = dataset.read(schema.sample_id)
+        self.labels = dataset.read(schema.feature_gene)
+        contig = dataset.read(schema.feature_contig)
+        self.places: Places = (
+            locus(contig, dataset.read(schema.feature_start)),
+            locus(contig, dataset.read(schema.feature_end)),
+            dataset.read(schema.feature_strand),
+        )
+        annotation = transcripts.genes if transcripts else None
+        self.genes = FitGenes(dataset.read(schema.gene_name), self.labels, self.places, annotation)
+        self._is_chosen = np.isin(self.names, query.selection.samples or self.names)
+        self._in_region = np.ones(len(contig), bool)
+        if region := query.selection.region_on(self.contigs):
+            first, last, _ = self.places
+            self._in_region = region.overlaps(contig_of(first), *map(position_of, (first, last)))
+
+    def cells(self) -> Iterator[Table]:
+        """One cell for each row. At least one batch, so that an empty result has columns."""
+        query = self.query
+        stored = stored_cells(self.dataset, self.settings, query.cutoffs)
+        if not (query.lists_everything or query.panels):
+            yield self._rows(stored)
+            return
+        blank = {score: np.empty(0) for p in query.panels for score in panel_scores(p.name)}
+        yield take(stored, np.empty(0, int)) | blank
+        samples, panels = np.flatnonzero(self._is_chosen), self._panel_members
+        scan = scanned_cells(self.dataset, self.settings, query.cutoffs, samples, panels)
+        yield from map(self._rows, scan)
+
+    def selected(self, cells: Table) -> Table:
+        return take(cells, self._is_chosen[cells["sample"]] & self._in_region[cells["feature"]])
+
+    @cached_property
+    def cohort_calls(self) -> Table:
+        """The calls of the whole fit, whatever is selected, once for each of their genes."""
+        cutoffs = self.query.call_cutoffs
+        cells = stored_cells(self.dataset, self.settings, cutoffs)
+        return take(cells, p_values(cells["adjusted_score"]) <= cutoffs.fdr)
+
+    @cached_property
+    def is_right_site(self) -> Bools:
+        """For theta: whether introns end, not start, at each feature."""
+        is_right: Bools = self.counts.read(schema.site_is_right)
+        return is_right[self.dataset.read(schema.feature_row)]
+
+    def _panel_members(self, sample: int) -> dict[str, Bools]:
+        members = dict(self._shared_members)
+        for panel in self.query.panels:
+            if own := panel.by_sample.get(self.names[sample]):
+                members[panel.name] = members[panel.name] | self.genes.members(own)
+        return members
+
+    @cached_property
+    def _shared_members(self) -> dict[str, Bools]:
+        return {panel.name: self.genes.members(panel.shared) for panel in self.query.panels}
+
+    def _rows(self, cells: Table) -> Table:
+        """The cells that pass the FDR, overall or in a panel: the best of each junction or gene."""
+        query, cells = self.query, self.selected(cells)
+        scores = [("adjusted_score", "gene_adjusted_score")]
+        scores += [panel_scores(panel.name) for panel in query.panels]
+        passes = [p_values(cells[pair[query.by_gene]]) <= query.cutoffs.fdr for pair in scores]
+        cells = take(cells, np.any(passes, axis=0))
+        order = np.lexsort(
+            (cells["feature"], -np.abs(cells["delta"]), -cells["site_score"].round(DIGITS))
+        )
+        units = cell_keys(cells, "gene" if query.by_gene else "feature")
+        return take(cells, order[np.unique(units[order], return_index=True)[1]])

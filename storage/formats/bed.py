@@ -1,0 +1,88 @@
+"""BED files: regions in, and tracks for IGV out. Outside this file, coordinates are 1-based."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from splicery.storage.files import Location
+from splicery.storage.formats.lines import joined, matches, read_lines
+from splicery.storage.formats.reading import mistake
+from splicery.storage.formats.writers import open_output
+
+ANCHOR = 10
+"""The bases drawn on either side of a junction."""
+_NOT_A_REGION = r"(?i)^(#|track\b|browser\b|chr(om)?\s+(chrom)?start\b)"
+
+
+def read_regions(location: Location) -> pd.DataFrame:
+    """contig, start, end."""
+    pieces = []
+    for batch in read_lines(location):
+        if lines := batch.where(~matches(batch.text, _NOT_A_REGION)):
+            spaced = pc.replace_substring_regex(pc.utf8_trim_whitespace(lines.text), r"\s+", "\t")
+            lines = replace(lines, text=spaced)
+            contig, *ends = lines.fields(3, "a BED line needs a contig, a start and an end")
+            before, end = lines.span(ends[0], ends[1], minimum=0)
+            columns = {"contig": contig.to_pandas(), "start": before + np.int64(1), "end": end}
+            pieces.append(pd.DataFrame(columns))
+    if not pieces:
+        raise mistake(location, "lists no regions")
+    return pd.concat(pieces, ignore_index=True)
+
+
+def write_features(batches: Iterable[pd.DataFrame], location: Location, name: str) -> int:
+    """BED9, from seqnames, start, end, name, score, strand and colour."""
+
+    def fields(rows: pd.DataFrame) -> list[object]:
+        span = [rows["start"] - 1, rows["end"]]
+        label = rows["name"].str.replace(r"\s", "_", regex=True)
+        return [
+            rows["seqnames"],
+            *span,
+            label,
+            rows["score"],
+            _strands(rows),
+            *span,
+            rows["colour"],
+        ]
+
+    return _write(map(fields, batches), location, f"track name={name} itemRgb=On")
+
+
+def write_junctions(batches: Iterable[pd.DataFrame], location: Location) -> int:
+    """BED12 as TopHat and regtools write it, from seqnames, start, end, strand and reads."""
+
+    def fields(rows: pd.DataFrame) -> list[object]:
+        first = (rows["start"] - 1 - ANCHOR).clip(lower=0)
+        span = [first, rows["end"] + ANCHOR]
+        name = rows["start"].astype("str") + "-" + rows["end"].astype("str")
+        sizes = (rows["start"] - 1 - first).astype("str") + f",{ANCHOR}"
+        blocks = ["2", sizes, "0," + (rows["end"] - first).astype("str")]
+        return [rows["seqnames"], *span, name, rows["reads"], _strands(rows), *span, "0", *blocks]
+
+    return _write(map(fields, batches), location, "track name=junctions graphType=junctions")
+
+
+def _strands(rows: pd.DataFrame) -> "pd.Series[str]":
+    return rows["strand"].replace("*", ".")
+
+
+def _as_text(column: object) -> pa.Array:
+    return pa.table([pa.array(column)], ["text"])["text"].cast(pa.string()).combine_chunks()
+
+
+def _write(batches: Iterable[list[object]], location: Location, track: str) -> int:
+    rows = 0
+    with open_output(location) as stream:
+        stream.write(f"{track}\n".encode())
+        for fields in batches:
+            cells = [f if isinstance(f, str) else _as_text(f) for f in fields]
+            lines = pc.binary_join_element_wise(*cells, "\t")
+            if len(lines):
+                stream.write(joined(lines))
+            rows += len(lines)
+    return rows
