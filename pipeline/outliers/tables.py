@@ -99,4 +99,4 @@ def _stacked(tables: Sequence[Table]) -> Table:
 def _ranked(table: pd.DataFrame) -> pd.DataFrame:
     names = ["pValueGene"] * ("pValueGene" in table) + _ORDER
     keys = table.assign(size=-table["deltaPsi"].abs())[names]
-    return table.take(keys.sort_values(names, kind="stable").index).reset_index(drop=True)
+    return table.loc[keys.sort_values(names, kind="stable").index].reset_index(drop=True)

@@ -51,9 +51,9 @@ def write_drop_folder(
             if fs.exists(f"{path}/{names[-1]}"):
                 fs.rm_file(f"{path}/{names[-1]}")
         for name in names:
-            with open_output(f"{files.absolute(folder)}/{name}") as output:
-                with (staged / name).open("rb") as source:
-                    shutil.copyfileobj(source, output)
+            target = f"{files.absolute(folder)}/{name}"
+            with (staged / name).open("rb") as source, open_output(target) as output:
+                shutil.copyfileobj(source, output)
 
 
 def _check_target(folder: Location, names: list[str]) -> None:

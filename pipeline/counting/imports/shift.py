@@ -123,5 +123,5 @@ class ShiftFinder:
 
 def _are_known(lows: Ints, highs: Ints, references: OpenReferences, counted: Ints) -> Bools:
     strands = references.annotated_strands(lows, highs) | references.motif_strands(lows, highs)
-    is_counted: Bools = find_pairs(lows, highs, counted[0], counted[1]) >= 0
-    return is_counted | strands.astype(bool)
+    is_known: Bools = (find_pairs(lows, highs, counted[0], counted[1]) >= 0) | (strands != 0)
+    return is_known

@@ -92,7 +92,7 @@ def _types(events: Table, transcripts: Transcripts | None) -> Array:
             is_new |= (lows != NONE) & ~transcripts.has_sites(lows, highs).all(axis=0)
     else:
         is_new = events["gained_usual"] <= NEW_BELOW * events["lost_usual"]
-    types = np.where(is_new, _NEW_TYPES[events["shape"]], _KNOWN_TYPES[events["shape"]])
+    types: Array = np.where(is_new, _NEW_TYPES[events["shape"]], _KNOWN_TYPES[events["shape"]])
     # On the plus strand, an intron's first base is its donor.
     moved_end = np.where(events["gained_low"] != events["lost_low"], 1, -1) * events["strand"]
     is_shift = _is_shift(events)

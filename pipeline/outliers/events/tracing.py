@@ -76,8 +76,8 @@ class Tracer:
         """Whether imported controls lack each junction, so that its reads there are unknown."""
         lacking = np.zeros(len(lows), bool)
         for listing in self._partial_listings:
-            lacking |= find_pairs(lows, highs, *listing) < 0
-        return lacking & (lows != NONE)
+            lacking |= (find_pairs(lows, highs, *listing) < 0) & (lows != NONE)
+        return lacking
 
     def _usage(self, sample: int) -> Usage:
         part = self._part(sample)
