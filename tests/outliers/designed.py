@@ -32,17 +32,17 @@ def strand_of(gene):
 
 
 def draw_counts(seed=0):
-    """Junction and site tables."""
+    """Junction and site tables, with too little noise for a chance call."""
     rng, split, nonsplit = np.random.default_rng(seed), {}, {}
     for gene in range(GENES):
         for start, end in INTRONS:
-            split[gene, start, end] = rng.poisson(100, len(NAMES))
+            split[gene, start, end] = rng.integers(95, 106, len(NAMES))
             for site in (start - 1, end):
-                nonsplit[gene, site, site + 1] = rng.poisson(2, len(NAMES))
-    # Where a ratio is 1 in all other samples, FRASER's dispersion explains an outlier away.
+                nonsplit[gene, site, site + 1] = rng.integers(1, 4, len(NAMES))
+    # A minor junction, which competes for the site of an event.
     for gene in (2, 3):
-        split[gene, 1301, 2000] = rng.poisson(10, len(NAMES))
-        nonsplit[gene, 1300, 1301] = rng.poisson(2, len(NAMES))
+        split[gene, 1301, 2000] = rng.integers(9, 12, len(NAMES))
+        nonsplit[gene, 1300, 1301] = rng.integers(1, 4, len(NAMES))
     for gene, sample, share, lost, gained in EVENTS:
         column = NAMES.index(sample)
         for start, end in (INTRONS[intron] for intron in lost):
@@ -90,5 +90,5 @@ def fitted(folder, junctions, sites, metrics=(), annotated=True, sheet=None):
     cohort = local_cohort(folder / "store")
     gtf = write_gtf(folder / "genes.gtf") if annotated else None
     cohort.import_counts(write_counts(folder / "counts", junctions, sites), gtf=gtf, sheet=sheet)
-    cohort.outliers(metrics, model="fraser2", q=0)
+    cohort.outliers(metrics, q=0)
     return cohort

@@ -124,8 +124,10 @@ def test_frasers_annotations(cohort):
 
 @pytest.mark.parametrize("table", ["outliers", "genes", "events"])
 def test_blacklist_and_hpo(cohort, table, tmp_path):
-    # The first region ends on the base before the intron of a,b; the second on the first of 007's.
-    bed = written(tmp_path / "bad.bed", "track name=x\n1\t42000\t42089\n1 1100 1101 name\n")
+    # The first region ends on the base before the intron of a,b; the others take 007's ends.
+    bed = written(
+        tmp_path / "bad.bed", "track name=x\n1\t42000\t42089\n1 1100 1101 name\n1 1999 2000"
+    )
     rows = ["hpo_id\thpo_name\tncbi_gene_id\tgene_symbol", "HP:0000001\tOne, mild\t1\tG0"]
     rows += ["HP:0000002\tTwo\t1\tG0", "HP:0000003\tThree\t2\tG1", "HP:0000004\tFour\t1\tG0"]
     hpo = written(tmp_path / "phenotype_to_genes.txt", "\n".join(rows))
