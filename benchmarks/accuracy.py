@@ -31,7 +31,7 @@ class Score(NamedTuple):
 
 
 def score(results: pd.DataFrame, truth: pd.DataFrame, samples: int) -> Score:
-    """A row finds an event of its sample if they share a splice site; later such rows are ignored."""
+    """A row finds an event of its sample if they share a splice site; only the first counts."""
     results = results.sort_values("pValue", kind="stable")
     events = truth.groupby(["sampleID", "seqnames", "position", "is_end"])["event"].first()
     found = [
@@ -61,7 +61,7 @@ def score(results: pd.DataFrame, truth: pd.DataFrame, samples: int) -> Score:
 def fitted(tables: Path, store: Path, **options: object) -> Cohort:
     cohort = Cohort(store, workers=0, progress=False)
     cohort.import_counts(tables)
-    cohort.outliers(**options)
+    cohort.fit_outliers(**options)
     return cohort
 
 

@@ -1,6 +1,7 @@
 """The store, on a local folder and on S3."""
 
 import json
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
@@ -27,6 +28,10 @@ MATRIX = np.arange(23 * 10, dtype=np.int32).reshape(23, 10)
 def store(request, tmp_path):
     root = request.getfixturevalue("bucket") if request.param == "s3" else tmp_path
     return Store.open(f"{root}/a store [1]", create=True)
+
+
+def fresh(folder):
+    return Dataset(Folder(tempfile.mkdtemp(dir=folder)))
 
 
 def with_matrix(dataset):
@@ -67,7 +72,7 @@ def test_a_lost_or_cut_chunk_is_never_read_as_counts(store):
 
 def test_a_task_cannot_write_part_of_a_chunk(tmp_path):
     with pytest.raises(ValueError, match="not whole chunks"):
-        with_matrix(Dataset(Folder(str(tmp_path)))).write(schema.split_count, MATRIX[:7], 0, 0)
+        with_matrix(fresh(tmp_path)).write(schema.split_count, MATRIX[:7], 0, 0)
 
 
 def indexes(length):
@@ -77,7 +82,7 @@ def indexes(length):
 
 @given(indexes(23), indexes(10), st.lists(st.integers(0, MATRIX.size - 1)))
 def test_selections_equal_numpy_s(tmp_path, rows, columns, cells):
-    dataset = with_matrix(Dataset(Folder(str(tmp_path))))
+    dataset = with_matrix(fresh(tmp_path))
     np.testing.assert_array_equal(
         dataset.read(schema.split_count, rows, columns), MATRIX[rows][:, columns]
     )
@@ -89,7 +94,7 @@ def test_selections_equal_numpy_s(tmp_path, rows, columns, cells):
 
 @given(st.lists(st.integers(0, 9), max_size=6))
 def test_appended_tables_come_back_whole(tmp_path, sizes):
-    dataset, table = Dataset(Folder(str(tmp_path))), np.arange(2 * sum(sizes)).reshape(2, -1)
+    dataset, table = fresh(tmp_path), np.arange(2 * sum(sizes)).reshape(2, -1)
     appender = Appender(dataset, schema.part_totals, chunk_rows=4)
     for piece in np.split(table, np.cumsum(sizes, dtype=int), axis=1):
         appender.append(piece)
@@ -99,7 +104,7 @@ def test_appended_tables_come_back_whole(tmp_path, sizes):
 
 @given(st.lists(st.tuples(*map(st.integers, (0, 0, 1, 0), (2, 30, 9, 1))), max_size=25))
 def test_the_track_gives_each_boundary_s_depth_in_any_order_of_writing(tmp_path, ranges):
-    part, depth = Dataset(Folder(str(tmp_path))), np.zeros((2, 3, 45), int)
+    part, depth = fresh(tmp_path), np.zeros((2, 3, 45), int)
     writer = TrackWriter(part, chunk_rows=5)
     for contig, start, length, orientation in ranges:
         depth[orientation, contig, start : start + length] += 1

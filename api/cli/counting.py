@@ -26,8 +26,15 @@ def import_counts(
     paths: Annotated[list[str], Argument(metavar="PATH...", help="Files or folders of counts.")],
     store: Store,
     sheet: Annotated[str | None, Option(metavar="FILE", help="The samples' covariates.")] = None,
+    coordinates: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="For LeafCutter and BED6: intron, bed, exon or intron-exon. Default: found out.",
+        ),
+    ] = None,
     **options: Any,
 ) -> None:
     """Add samples from DROP, FRASER, STAR, regtools or LeafCutter tables."""
     cohort, given = open_cohort(store, options)
-    typer.echo(cohort.import_counts(paths, sheet=sheet, **given))
+    typer.echo(cohort.import_counts(paths, sheet=sheet, coordinates=coordinates, **given))

@@ -17,8 +17,7 @@ commands = typer.Typer()
 def outliers(store: Store, **options: Any) -> None:
     """Find splicing outliers."""
     cohort, given = open_cohort(store, options)
-    cohort.outliers(**given)
-    typer.echo("\n".join(map(str, cohort.status().fits)))
+    typer.echo("\n".join(map(str, cohort.fit_outliers(**given).fits)))
 
 
 @commands.command()

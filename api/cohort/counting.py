@@ -53,11 +53,12 @@ class CountingMethods(CohortBase):
         sheet: Sheet | None = None,
         gtf: Location | None = None,
         fasta: Location | None = None,
+        coordinates: str | None = None,
     ) -> Status:
         """Add samples from DROP, FRASER, STAR, regtools or LeafCutter tables."""
         rows = [] if sheet is None else read_sheet(sheet, needs_paths=False)
         with self._job(create=True) as job:
-            import_counts(job, as_tuple(paths), rows, gtf, fasta)
+            import_counts(job, as_tuple(paths), rows, gtf, fasta, coordinates)
         return self.status()
 
     def counts(self) -> "xr.Dataset":

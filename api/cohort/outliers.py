@@ -11,6 +11,7 @@ from splicery.pipeline.outliers.calls import Cutoffs
 from splicery.pipeline.outliers.power import measure_power
 from splicery.pipeline.outliers.settings import Settings, settings_for
 from splicery.pipeline.outliers.stage import find_outliers
+from splicery.pipeline.status import Status
 from splicery.storage.errors import SpliceryError, some_of
 from splicery.storage.store import Store
 
@@ -19,7 +20,12 @@ if TYPE_CHECKING:
 
 
 class OutlierMethods(CohortBase):
-    def outliers(
+    def outliers(self, metric: str | Sequence[str] = (), **options: Any) -> pd.DataFrame:
+        """`fit_outliers`, and then the calls at the default cut-offs."""
+        self.fit_outliers(metric, **options)
+        return self.table("outliers")
+
+    def fit_outliers(
         self,
         metric: str | Sequence[str] = (),
         *,
@@ -28,15 +34,12 @@ class OutlierMethods(CohortBase):
         covariates: str | Sequence[str] = (),
         groups: bool = True,
         **settings: Any,
-    ) -> pd.DataFrame:
-        """Fit and test, and return the calls at the default cut-offs.
-
-        `settings` change single settings of the model, named as the command's options are.
-        """
+    ) -> Status:
+        """Fit and test. `settings` change single settings, named as the command's options are."""
         chosen = outlier_settings(metric, model, q=q, covariates=covariates, **settings)
         with self._job() as job:
             find_outliers(job, chosen, by_group=groups)
-        return self.table("outliers")
+        return self.status()
 
     def power(
         self,

@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 
 from splicery import SpliceryError
-from splicery.pipeline.counting.imports.stage import import_counts
 from splicery.storage.formats.annotation import read_annotation
 from tests.helpers import PLACE, cli, local_cohort, read, read_tsv, sheet_of, write_alignments
 from tests.outliers import designed
@@ -47,17 +46,12 @@ def places(cohort):
     return list(map(tuple, cohort.table("junctions")[["start", "end"]].to_numpy()))
 
 
-def import_stating(cohort, path, coordinates, gtf=None):
-    with cohort._job(create=True) as job:
-        import_counts(job, [path], [], gtf, None, coordinates)
-
-
 @pytest.mark.parametrize("convention", WRITTEN)
 def test_leafcutter_conventions_are_found_or_stated(tmp_path, convention):
     path = leafcutter(tmp_path, convention)
     annotated, stated = local_cohort(tmp_path / "annotated"), local_cohort(tmp_path / "stated")
     annotated.import_counts(path, gtf=designed.write_gtf(tmp_path / "genes.gtf"))
-    import_stating(stated, path, convention)
+    stated.import_counts(path, coordinates=convention)
     assert places(annotated) == places(stated) == INTRONS
 
 
@@ -69,7 +63,9 @@ def test_a_guess_never_passes_in_silence(tmp_path, caplog):
         cohort.import_counts(path)
     assert "The usual one is assumed" in caplog.text
     with pytest.raises(SpliceryError, match="fit the bed coordinates, not exon"):
-        import_stating(cohort, path, "exon", designed.write_gtf(tmp_path / "genes.gtf"))
+        cohort.import_counts(
+            path, coordinates="exon", gtf=designed.write_gtf(tmp_path / "genes.gtf")
+        )
     cohort.import_counts(star(tmp_path))
     cohort.import_counts(path)
     assert places(cohort) == INTRONS

@@ -1,6 +1,7 @@
 """The compiled pass against the oracle, on real and on generated reads."""
 
 import random
+import uuid
 from collections import Counter
 from itertools import pairwise
 from unittest import mock
@@ -134,7 +135,7 @@ def test_generated_reads_equal_the_oracle(tmp_path, reads, is_sorted, piece_size
     if is_sorted:
         reads = sorted(reads, key=lambda read: (read["reference_id"], read["reference_start"]))
     order = "coordinate" if is_sorted else "unsorted"
-    path = write_alignments(tmp_path / "a.bam", reads, order=order)
+    path = write_alignments(tmp_path / f"{uuid.uuid4()}.bam", reads, order=order)
     sites = {("chr1", at) for at in range(1, 120, 3)}
     with mock.patch.object(counter_module, "BUFFER_SIZE", buffer_size):
         try:
