@@ -23,6 +23,8 @@ _LOCAL_SETTINGS = {
     "distributed.admin.tick.interval": "1s",
     "distributed.admin.tick.limit": "1h",
     "distributed.scheduler.worker-ttl": None,
+    # By default a worker that is not back in 15 s, as on a busy machine, is given up for good.
+    "distributed.deploy.lost-worker-timeout": "365d",
     # Dask's default has the allocator return every tile to the system, and fault it in again.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 1 << 27,
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 1 << 25,

@@ -1,5 +1,6 @@
 """Runs coarse, repeatable tasks, and says which failed and why."""
 
+import logging
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
@@ -115,6 +116,8 @@ class Runner:
 
         if self._client is None:
             self._client = self._resources.enter_context(connect(self._scheduler, self._workers))
+            if not self._client.nthreads():
+                logging.getLogger("splicery").warning("The cluster has no workers yet; waiting.")
         futures = self._client.map(task, items, pure=False, retries=RETRIES)
         indexes = {future.key: index for index, future in enumerate(futures)}
         try:

@@ -2,6 +2,7 @@
 
 import errno
 import json
+import shutil
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -102,8 +103,11 @@ class Folder:
 
     def remove(self) -> None:
         fs, path = files.filesystem(self.url)
-        if fs.exists(path):
-            fs.rm(path, recursive=True)
+        if self.is_local:
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            # Not `rm`, which would take brackets in the path for a pattern.
+            list(self._each(fs.rm_file, fs.find(path)))
 
     def _each(self, request: Callable[[Any], Result], items: Iterable[Any]) -> Iterator[Result]:
         """Remote requests overlap, a bounded number at a time."""

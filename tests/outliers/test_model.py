@@ -112,7 +112,7 @@ def test_power_grows_with_depth_and_ignores_tiles(simulated_run, tmp_path, monke
     by_depth = tables[0].groupby("totalCounts")[["found", "injected"]].sum()
     recall = by_depth["found"] / by_depth["injected"]
     assert by_depth["injected"]["all"] > 80
-    assert recall["200+"] > 0.8 > recall["10-19"]
+    assert recall["50-199"] > 0.8 > recall["10-19"]
 
 
 def test_leaving_out_equals_refitting_a_ridge_regression():
@@ -195,8 +195,9 @@ def test_a_known_covariate_explains_its_effect(tmp_path, model):
     cohort, _ = imported(counts, tmp_path, lab=["b"] * 5 + ["a"] * 55)
     for covariates, explained in (((), False), ("lab", True)):
         cohort.outliers(model=model, q=0, covariates=covariates)
-        large = np.abs(cohort.outlier_fit()["delta_psi"][:, :5]) > 0.25
-        assert (large.sum() < 30) == explained
+        fit = cohort.outlier_fit().isel(samples=slice(5)).load()
+        large = (np.abs(fit["delta_psi"]) > 0.25) & (fit["call_total"] > 60)
+        assert large.sum() < 30 if explained else large.sum() > 270
 
 
 def test_relatives_do_not_hide_each_other(tmp_path):

@@ -14,10 +14,11 @@ ROWS = 2000
 SCALE_STEPS = 3
 EM_STEPS = 100
 PSEUDO_ROWS = 0.1
-RARE_BIN, WIDE_BINS = 6, 4
-"""No row has a minor share under 1.1% together with a rho over 0.095.
+FIRST_RARE_BINS = (3, 4, 5, 6)
+"""For the widest dispersions, the level from which the prior is zero.
 
 A junction that departs rarely but far has outliers, by definition, and not a large dispersion.
+The steps run from a minor share under 9.5% with rho over 0.5, to under 1.1% with rho over 0.095.
 """
 
 
@@ -56,7 +57,8 @@ def _learn_prior(rows: RobustRows) -> Floats:
     size_of = np.concatenate([sizes[: len(table)] for table in tables])
 
     support = np.ones((grid.LEVEL_BINS, grid.CONCENTRATION_BINS))
-    support[RARE_BIN:, :WIDE_BINS] = 0
+    for column, first_rare in enumerate(FIRST_RARE_BINS):
+        support[first_rare:, column] = 0
     prior = uniform = support.ravel() / support.sum()
     size_shares = np.where(sizes == 0, 1.0, 0.01)
     for _ in range(EM_STEPS):
