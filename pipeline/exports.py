@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from splicery.pipeline.correction import tables as correction
 from splicery.pipeline.counting.tables import CountTables
 from splicery.pipeline.export_options import Batches, ExportOptions
 from splicery.pipeline.outliers.tables import Query, result_tables
@@ -33,6 +34,7 @@ TABLES: dict[str, Callable[[Store, ExportOptions], Batches]] = {
     "sites": lambda store, options: _counts(store, options).sites(),
     "outliers": lambda store, options: _results(store, options, by_gene=False),
     "genes": lambda store, options: _results(store, options, by_gene=True),
+    **correction.TABLES,
 }
 
 
@@ -43,4 +45,6 @@ def batches(store: Store, table: str, options: ExportOptions) -> Batches:
 
 
 def export(store: Store, table: str, output: files.Location, options: ExportOptions) -> int:
+    if table in correction.WRITERS:
+        return correction.WRITERS[table](store, output, options)
     return write_table(batches(store, table, options), output)

@@ -1,0 +1,1 @@
+"""The stage for confounder correction and differential splicing."""
