@@ -1,26 +1,42 @@
 """Columns of the sample sheet as a design matrix."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from splicery.storage.array_types import Floats
+from splicery.storage.array_types import Array, Floats
 from splicery.storage.errors import SpliceryError, some_of
 
 NUMBER, CATEGORY = "number", "category"
 MAX_CODES = 30
 MIN_SAMPLES_PER_CODE = 4
 """Few whole numbers that each recur, such as batches 1 to 3, are codes and not amounts."""
+_NAMES_OF_CODES = re.compile(
+    r"(?i:(.*[\W_])?(id|batch|plate|lane|run|flowcell|family|patient|donor|subject|lab))"
+    r"|.*[a-z]I[Dd]"
+)
+"""So are the whole numbers of a column with such a name, however many they are."""
 
 
 @dataclass(frozen=True)
 class Term:
     column: str
     levels: tuple[str, ...]
-    """A category's values, of which all but the first have an indicator; empty for a number."""
-    matrix: Floats
+    """A category's values; empty for a number."""
+    values: Array
+    """Each sample's index into `levels`, or its number less `centre`, over `spread`."""
+    centre: float = 0
+    spread: float = 1
+
+    @property
+    def matrix(self) -> Floats:
+        """The number, or an indicator of each level but the first."""
+        if not self.levels:
+            return self.values[:, None]
+        return np.equal.outer(self.values, range(1, len(self.levels))).astype(float)
 
     def __str__(self) -> str:
         kind = f"a category of {len(self.levels)}" if self.levels else "a number"
@@ -56,19 +72,20 @@ def _term(request: str, table: pd.DataFrame) -> Term:
         raise SpliceryError(f"{column} is empty for {some_of(values.index[values.isna()])}")
     numbers = pd.to_numeric(values.str.replace(",", "."), errors="coerce")
     is_number = np.isfinite(numbers)
-    is_mostly_amounts = is_number.mean() > 0.8 and not _are_codes(numbers[is_number])
+    is_mostly_amounts = is_number.mean() > 0.8 and not _are_codes(column, numbers[is_number])
     if kind == NUMBER or (not kind and is_mostly_amounts):
         if not is_number.all():
             raise SpliceryError(
                 f"{column} is not a number for {some_of(values.index[~is_number])}. "
                 f"If it names groups, write {column}:{CATEGORY}"
             )
-        scaled = (numbers - numbers.mean()) / (numbers.std() or 1)
-        return Term(column, (), scaled.to_numpy(float)[:, None])
+        centre, spread = float(numbers.mean()), float(numbers.std() or 1)
+        return Term(column, (), (numbers.to_numpy(float) - centre) / spread, centre, spread)
     codes, levels = pd.factorize(values, sort=True)
-    return Term(column, tuple(levels), np.equal.outer(codes, range(1, len(levels))).astype(float))
+    return Term(column, tuple(levels), codes)
 
 
-def _are_codes(numbers: "pd.Series[float]") -> bool:
+def _are_codes(column: str, numbers: "pd.Series[float]") -> bool:
     most = max(2, min(MAX_CODES, len(numbers) // MIN_SAMPLES_PER_CODE))
-    return bool((numbers % 1 == 0).all()) and numbers.nunique() <= most
+    is_label = numbers.nunique() <= most or _NAMES_OF_CODES.fullmatch(column)
+    return bool(is_label and (numbers % 1 == 0).all())

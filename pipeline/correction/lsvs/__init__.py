@@ -1,0 +1,1 @@
+"""Local splicing variations: which connections compete, and their counts."""

@@ -1,0 +1,105 @@
+"""The LSVs of a store's counted or imported samples."""
+
+import math
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from splicery.pipeline import tiling
+from splicery.pipeline.annotation import Genes
+from splicery.pipeline.contigs import Contigs
+from splicery.pipeline.correction.lsvs.graph import Graph, build_graph
+from splicery.pipeline.correction.lsvs.tiles import Tile, declare_rows, shape_of, tiles_of
+from splicery.pipeline.counting.cohort.rows import stored_junctions
+from splicery.pipeline.job import Job
+from splicery.pipeline.search import run_starts
+from splicery.storage import correction_schema, schema
+from splicery.storage.array_types import Bools, Ints
+from splicery.storage.dataset import Dataset
+from splicery.storage.errors import SpliceryError
+from splicery.storage.store import Store, key_of
+from splicery.storage.version import VERSION
+
+RETAINED_READS, RETAINED_SHARE, RETAINED_SAMPLES = 5, 0.05, 0.1
+"""An intron counts as retained if, at both its ends, so many reads and such a share of the
+site's reads are unspliced, in such a share of the samples."""
+
+
+def cohort_lsvs(job: Job, counts: Dataset, *, introns: bool) -> Dataset:
+    key = key_of(VERSION, counts.key, introns)
+    if lsvs := job.store.find("lsvs", key):
+        return lsvs
+    graph = _graph(job.store, counts)
+    candidates = graph.introns()
+    is_retained = np.zeros(len(candidates), bool)
+    if introns and counts.read(schema.sample_has_nonsplit).all():
+        is_retained = _find_retained(job, counts, graph.sites["row"].to_numpy()[candidates])
+    table = graph.lsvs(candidates[is_retained])
+    if table.empty:
+        raise SpliceryError("the cohort has no LSV: no exon has two well-covered junctions")
+    lsvs = job.store.draft("lsvs", key)
+    _write_rows(lsvs, counts, table)
+    declare_rows(lsvs, correction_schema.connection_count, lsvs, *shape_of(lsvs))
+    job.runner.map("Gathering LSVs", partial(_copy_counts, counts, lsvs), tiles_of(lsvs))
+    return lsvs.finish(counts=counts.key, introns=introns)
+
+
+def _graph(store: Store, counts: Dataset) -> Graph:
+    sites = counts.read(schema.junction_left), counts.read(schema.junction_right)
+    genes = Genes.load(store, counts.attrs["annotation"], Contigs.of(counts))
+    return build_graph(stored_junctions(counts), sites, counts.read(schema.contig_name), genes)
+
+
+def _find_retained(job: Job, counts: Dataset, ends: Ints) -> Bools:
+    """`ends` holds the rows of each intron's two sites."""
+    order, is_retained = np.argsort(ends[:, 0]), np.zeros(len(ends), bool)
+    step = tiling.tile_rows(len(ends), 2 * counts.shape(schema.sample_id)[0])
+    tiles = [order[span] for span in tiling.spans(len(ends), step)]
+    task = partial(_are_retained, counts)
+    found = job.runner.map("Finding retained introns", task, [ends[tile] for tile in tiles])
+    for tile, answers in zip(tiles, found, strict=True):
+        is_retained[tile] = answers
+    return is_retained
+
+
+def _are_retained(counts: Dataset, ends: Ints) -> Bools:
+    unspliced = _gather(counts, schema.site_nonsplit_count, ends)
+    spliced = _gather(counts, schema.site_split_count, ends)
+    shows = (unspliced >= RETAINED_READS) & (unspliced >= RETAINED_SHARE * (unspliced + spliced))
+    is_common = shows.all(axis=1).sum(axis=1) >= math.ceil(RETAINED_SAMPLES * shows.shape[2])
+    return np.asarray(is_common & (unspliced >= 0).all(axis=(1, 2)))
+
+
+def _write_rows(lsvs: Dataset, counts: Dataset, table: pd.DataFrame) -> None:
+    firsts = np.flatnonzero(run_starts(table["event"].to_numpy()))
+    columns = {
+        schema.contig_name: counts.read(schema.contig_name),
+        schema.sample_id: counts.read(schema.sample_id),
+        correction_schema.lsv_id: table["lsv"].to_numpy(object)[firsts],
+        correction_schema.lsv_gene: table["name"].to_numpy(object)[firsts],
+        correction_schema.lsv_size: np.diff(firsts, append=len(table)),
+        correction_schema.connection_contig: table["contig"].to_numpy(),
+        correction_schema.connection_start: table["start"].to_numpy(),
+        correction_schema.connection_end: table["end"].to_numpy(),
+        correction_schema.connection_strand: table["strand"].to_numpy(),
+        correction_schema.connection_is_intron: table["is_intron"].to_numpy(),
+        correction_schema.connection_row: table["row"].to_numpy(),
+    }
+    for variable, values in columns.items():
+        lsvs.put(variable, values)
+
+
+def _copy_counts(counts: Dataset, lsvs: Dataset, tile: Tile) -> None:
+    rows = lsvs.read(correction_schema.connection_row, tile.rows)
+    is_intron = lsvs.read(correction_schema.connection_is_intron, tile.rows)
+    values = np.empty((len(rows), shape_of(lsvs)[1]), np.float32)
+    values[~is_intron] = _gather(counts, schema.split_count, rows[~is_intron])
+    values[is_intron] = _gather(counts, schema.site_nonsplit_count, rows[is_intron])
+    values[values == schema.MISSING] = np.nan
+    lsvs.write(correction_schema.connection_count, values, tile.rows.start, 0)
+
+
+def _gather(counts: Dataset, variable: schema.Variable, rows: Ints) -> Ints:
+    distinct, index = np.unique(rows, return_inverse=True)
+    return counts.read(variable, distinct)[index]

@@ -1,0 +1,73 @@
+"""How the rows of stored LSVs are shared among tasks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from splicery.pipeline import tiling
+from splicery.pipeline.correction.lsvs.block import Block
+from splicery.storage import correction_schema as schema
+from splicery.storage.array_types import Array, Ints
+from splicery.storage.dataset import Dataset
+from splicery.storage.schema import Variable, sample_id
+
+_CHUNK_CELLS = 1 << 20
+"""Well under a tile's, since a task also reads the chunks that its outermost LSVs reach into."""
+
+
+@dataclass(frozen=True)
+class Tile:
+    """Whole chunks of rows, and the LSVs that have a row in them."""
+
+    rows: slice
+    first_lsv: int
+    starts: Ints
+    """The first row of each of those LSVs, and the row after the last."""
+
+    @property
+    def lsvs(self) -> Ints:
+        return self.first_lsv + np.arange(len(self.starts) - 1)
+
+    @property
+    def is_own(self) -> Array:
+        """An LSV that two tiles share is counted in the first."""
+        return self.starts[:-1] >= self.rows.start
+
+    @property
+    def reach(self) -> slice:
+        return slice(int(self.starts[0]), int(self.starts[-1]))
+
+    def read(self, dataset: Dataset, variable: Variable, *replicate: slice) -> Block:
+        counts = dataset.read(variable, *replicate, self.reach)
+        return Block.of(np.diff(self.starts), counts.reshape(counts.shape[-2:]))
+
+    def own_rows(self, values: Array) -> Array:
+        return values[self.rows.start - self.reach.start : self.rows.stop - self.reach.start]
+
+
+def declare_rows(dataset: Dataset, variable: Variable, lsvs: Dataset, *shape: int) -> None:
+    """Lay out a matrix, or replicates of one, whose rows are the connections."""
+    chunks = (1,) * (len(shape) - 2) + (_chunk_rows(lsvs), shape[-1])
+    dataset.declare(variable, shape, chunks)
+
+
+def tiles_of(lsvs: Dataset) -> list[Tile]:
+    starts, chunk = np.append(0, np.cumsum(lsvs.read(schema.lsv_size))), _chunk_rows(lsvs)
+    tiles = []
+    for rows in tiling.spans(int(starts[-1]), _tile_rows(lsvs) // chunk * chunk):
+        first, last = np.searchsorted(starts, [rows.start, rows.stop - 1], "right") - 1
+        tiles.append(Tile(rows, int(first), starts[first : last + 2]))
+    return tiles
+
+
+def shape_of(lsvs: Dataset) -> tuple[int, int]:
+    """Connections and samples."""
+    return lsvs.shape(schema.connection_row)[0], lsvs.shape(sample_id)[0]
+
+
+def _tile_rows(lsvs: Dataset) -> int:
+    return tiling.tile_rows(*shape_of(lsvs))
+
+
+def _chunk_rows(lsvs: Dataset) -> int:
+    return min(_tile_rows(lsvs), max(1, _CHUNK_CELLS // shape_of(lsvs)[1]))

@@ -1,0 +1,153 @@
+"""From the columns that a user names to a design, or to the reason why there can be none."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from splicery.pipeline.correction.design import KEPT, REMOVED, Design, Effect
+from splicery.pipeline.correction.lsvs.stage import Covariates
+from splicery.pipeline.correction.settings import Settings
+from splicery.pipeline.job import log
+from splicery.pipeline.stats.design import CATEGORY, Term, encode
+from splicery.storage.array_types import Bools
+from splicery.storage.errors import SpliceryError, some_of
+
+MAX_COLUMNS = 1000
+
+
+def design_for(settings: Settings, covariates: Covariates) -> Design:
+    is_fitted = _fitted_samples(settings.controls, covariates)
+    effects = [Effect(term, REMOVED) for term in encode(settings.confounders, covariates)]
+    effects += [Effect(term, KEPT) for term in encode(settings.keep, covariates)]
+    for wanted in settings.reference:
+        effects = _with_reference(effects, wanted, is_fitted)
+    effects = [effect for effect in effects if _varies(effect.term, is_fitted)]
+    if not settings.unknown and all(effect.role == KEPT for effect in effects):
+        raise SpliceryError(
+            "there is nothing to remove: name a column that varies with --confounders, or ask "
+            "for --unknown factors"
+        )
+    _check_size(effects, is_fitted, settings.unknown)
+    _check_collinearity(effects, is_fitted)
+    for effect in effects:
+        log.info(f"{'Removing' if effect.role == REMOVED else 'Keeping'} {effect.term}.")
+        _warn_of_unfitted_levels(effect, is_fitted)
+    return Design.of(effects, is_fitted)
+
+
+def members(column: str, level: str, covariates: Covariates) -> tuple[str, Bools]:
+    """The column as the sheet spells it, and the samples at one level. Others may be empty."""
+    blank = {name: "" for cells in covariates.values() for name in cells}
+    filled = {sample: blank | cells for sample, cells in covariates.items()}
+    (term,) = encode([f"{column}:{CATEGORY}"], filled)
+    if level not in term.levels:
+        levels = some_of(filter(None, term.levels), 20)
+        raise SpliceryError(f"no sample has {term.column} = {level!r}; the values are {levels}")
+    return term.column, term.values == term.levels.index(level)
+
+
+def _fitted_samples(controls: str | None, covariates: Covariates) -> Bools:
+    if controls is None:
+        return np.ones(len(covariates), bool)
+    column, is_split, level = controls.partition("=")
+    if not is_split:
+        raise SpliceryError(f"controls must be COLUMN=VALUE, not {controls!r}")
+    return members(column, level, covariates)[1]
+
+
+def _with_reference(effects: list[Effect], wanted: str, is_fitted: Bools) -> list[Effect]:
+    choices = {
+        (place, code): (effect.term.column, effect.term.levels[code])
+        for place, effect in enumerate(effects)
+        if effect.role == REMOVED and effect.term.levels and effect.reference is None
+        for code in np.unique(effect.term.values[is_fitted]).tolist()
+    }
+    name, _, value = wanted.partition("=")
+    found = [
+        choice
+        for choice, (column, level) in choices.items()
+        if wanted == level or (name.casefold(), value) == (column.casefold(), level)
+    ]
+    if len(found) != 1:
+        listed = some_of(map("=".join, choices.values()), 20) or "none"
+        raise SpliceryError(
+            f"the reference {wanted!r} must name one fitted level of a confounder that has no "
+            f"reference yet. The choices are: {listed}"
+        )
+    ((place, code),) = found
+    return [*effects[:place], replace(effects[place], reference=code), *effects[place + 1 :]]
+
+
+def _varies(term: Term, is_fitted: Bools) -> bool:
+    varies = bool(np.ptp(term.values[is_fitted]))
+    if not varies:
+        log.warning(f"{term.column} is the same in all fitted samples, and is left out.")
+    return varies
+
+
+def _check_size(effects: Sequence[Effect], is_fitted: Bools, unknown: int) -> None:
+    terms = [str(effect.term) for effect in effects] + [f"{unknown} unknown"] * bool(unknown)
+    named, samples = some_of(terms, 20), int(is_fitted.sum())
+    if sum(effect.width for effect in effects) > MAX_COLUMNS:
+        raise SpliceryError(f"the design ({named}) is past the limit of {MAX_COLUMNS:,} columns")
+    if Design.of(effects, is_fitted).rank + unknown >= samples:
+        raise SpliceryError(
+            f"the design ({named}) would explain every difference between {samples:,} samples; "
+            "name fewer columns or factors"
+        )
+
+
+def _check_collinearity(effects: Sequence[Effect], is_fitted: Bools) -> None:
+    def rank(chosen: Sequence[Effect]) -> int:
+        return Design.of(chosen, is_fitted).rank - 1
+
+    def is_confounded(chosen: Sequence[Effect]) -> bool:
+        return rank(chosen) < rank(_with_role(chosen, REMOVED)) + rank(_with_role(chosen, KEPT))
+
+    def has_spare(chosen: Sequence[Effect]) -> bool:
+        whole = rank(chosen)
+        return any(rank(_without(chosen, effect)) == whole for effect in chosen)
+
+    if is_confounded(effects):
+        culprits = _fewest(effects, is_confounded)
+        removed, kept = (_names(_with_role(culprits, role)) for role in (REMOVED, KEPT))
+        raise SpliceryError(
+            f"the design is confounded: the effect of {removed} cannot be told from that of "
+            f"{kept}, so removing the one would remove the other. Leave one of them out, or add "
+            "samples that mix them"
+        )
+    if has_spare(effects):
+        raise SpliceryError(
+            f"the columns {_names(_fewest(effects, has_spare))} are collinear: one of them "
+            "follows from the rest, so leave it out. A category needs one column of text, and "
+            "no indicators or intercept"
+        )
+
+
+def _fewest(effects: Sequence[Effect], fails: Callable[[Sequence[Effect]], bool]) -> list[Effect]:
+    needed = list(effects)
+    for effect in effects:
+        if fails(rest := _without(needed, effect)):
+            needed = rest
+    return needed
+
+
+def _without(effects: Sequence[Effect], effect: Effect) -> list[Effect]:
+    return [other for other in effects if other is not effect]
+
+
+def _with_role(effects: Sequence[Effect], role: str) -> list[Effect]:
+    return [effect for effect in effects if effect.role == role]
+
+
+def _names(effects: Sequence[Effect]) -> str:
+    return " and ".join(effect.term.column for effect in effects)
+
+
+def _warn_of_unfitted_levels(effect: Effect, is_fitted: Bools) -> None:
+    if effect.role == REMOVED and effect.term.levels:
+        unfitted = np.setdiff1d(effect.term.values, effect.term.values[is_fitted])
+        if len(unfitted):
+            names = some_of(np.array(effect.names)[unfitted])
+            log.warning(f"No control has {names}; those samples count as an average batch.")
