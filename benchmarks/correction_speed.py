@@ -36,18 +36,18 @@ def least_squares(block: Block, design: np.ndarray) -> None:
         np.linalg.lstsq(design[samples], psi[first:stop, samples].T)
 
 
-def in_memory(lsvs: int = 10_000) -> None:
+def in_memory(lsvs: int = 20_000) -> None:
     experiment = simulate(lsvs, samples=500, batches=30)
     block, sheet = Block.of(experiment.sizes, experiment.counts), experiment.sheet
     block.counts[block.spread(np.random.default_rng(0).random((lsvs, 500)) < 0.1)] = np.nan
     terms = encode(["batch", "tissue"], sheet.to_dict("index"))
     design = np.column_stack([np.ones(500), *(term.matrix for term in terms)])
     block.covered(1)  # The baseline gets its PSI for free.
-    baseline = min(seconds(partial(least_squares, block, design)) for _ in range(3))
+    baseline = min(seconds(partial(least_squares, block, design)) for _ in range(2))
     print(f"500 samples, 30 batches: lstsq {baseline / lsvs * 1e6:.0f} us an LSV")
     for method in ("splicery", "moccasin"):
         work = partial(corrected_in_memory, block, sheet, settings_for(method, **KNOWN))
-        own = min(seconds(work) for _ in range(3))
+        own = min(seconds(work) for _ in range(2))
         print(f"  {method}, counts to corrected counts: {own / baseline:.2f} of that")
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.correction_cohorts import corrected_in_memory, tcga_cohort
+from splicery import Cohort
 from splicery.pipeline.correction.lsvs.block import QUANTIFIABLE_READS, Block
 from splicery.pipeline.correction.request import design_for
 from splicery.pipeline.correction.settings import Settings, settings_for
@@ -21,6 +22,11 @@ METHODS = {
     "least squares": settings_for("moccasin", partial=True, controls="half=fit", **DESIGN),
     "default": settings_for(controls="half=fit", **DESIGN),
 }
+
+
+def lsv_block(cohort: Cohort, sheet: pd.DataFrame) -> Block:
+    lsvs = cohort.lsv_counts().sel(samples=list(sheet["sample"]))
+    return Block.of(lsvs["lsv_size"].values, lsvs["connection_count"].values)
 
 
 def held_out(block: Block, sheet: pd.DataFrame, splits: int, *, permuted: bool) -> pd.DataFrame:
@@ -55,11 +61,7 @@ def main() -> None:
     logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as folder:
         cohort, sheet = tcga_cohort(Path(folder))
-        lsvs = cohort.lsv_counts()
-        block = Block.of(
-            lsvs["lsv_size"].values,
-            lsvs["connection_count"].sel(samples=list(sheet["sample"])).values,
-        )
+        block = lsv_block(cohort, sheet)
         print(f"{len(block.sizes):,} LSVs. Shares of the variance in held-out samples:")
         for permuted in (False, True):
             print("\nPlates permuted within tumours and normals" if permuted else "\nTrue plates")

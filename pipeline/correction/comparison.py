@@ -10,7 +10,7 @@ from splicery.pipeline.stats.concentration import fit_concentrations
 from splicery.storage.array_types import Floats
 from splicery.storage.dataset import Table
 
-_LOG_CONCENTRATION_LIMIT = 12.0
+_LOG_CONCENTRATION_LIMIT = 16.0
 
 
 @dataclass(frozen=True)

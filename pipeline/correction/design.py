@@ -59,7 +59,7 @@ class Design:
     def columns(self) -> Ints:
         """Terms by samples: the column of the entry."""
         codes = [effect.term.values * bool(effect.term.levels) for effect in self.effects]
-        return (np.array(codes) + self.edges[:-1, None]).astype(np.uint32)
+        return np.asarray(np.array(codes) + self.edges[:-1, None], np.uint32)
 
     @cached_property
     def entries(self) -> Floats:

@@ -59,7 +59,7 @@ class Model:
 
     def evidence(self, block: Block) -> Floats:
         """Penalties by LSVs, of those that can be corrected: what the prior is learned from."""
-        found = [np.empty((len(shrinkage.PENALTIES), 0))]
+        found: list[Floats] = [np.empty((len(shrinkage.PENALTIES), 0))]
         for *_, piece in block.pieces():
             solved = self._solve(piece, piece.covered(self.settings.min_coverage))
             found.append(self._evidence(piece, solved)[:, solved.status <= Status.PARTLY_CORRECTED])
@@ -132,8 +132,9 @@ class Model:
     def _depths(self, block: Block, used: Bools) -> Floats:
         if self.settings.scale == "linear":
             return np.ones(len(used))
-        medians = np.ma.median(np.ma.array(block.ratios.totals, mask=~used), axis=1)
-        return np.asarray(medians.filled(1))
+        totals = np.where(used, block.ratios.totals, np.nan)
+        totals[~used.any(axis=1)] = 1
+        return np.asarray(np.nanmedian(totals, axis=1))
 
     def _scaled(self, block: Block, depths: Floats) -> Floats:
         if self.settings.scale == "linear":

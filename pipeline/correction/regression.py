@@ -1,12 +1,12 @@
 """Weighted least squares for each LSV, at several ridge penalties on the confounders."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from splicery.pipeline.correction.design import Design
-from splicery.pipeline.jit import in_place, inline
+from splicery.pipeline.jit import in_place, simd_inline, vectorised
+from splicery.pipeline.stats.special import log
 from splicery.storage.array_types import Bools, Floats, Ints
 
 VANISHING_PENALTY = 1e-9
@@ -38,11 +38,11 @@ def regress(
         np.empty(shape),
         np.empty(shape, np.int64),
     )
-    work = np.empty((2, width, width - lead + np.diff(starts).max(initial=0)))
+    work = np.empty((2, width - lead + np.diff(starts).max(initial=0), width))
     _regress(
         (design.columns, design.entries, design.is_removed, lead),
         (starts, values, weights, penalties),
-        (work[0], work[1], np.empty(width), np.empty(width), np.empty(values.shape[1])),
+        (work[0], work[1], np.empty((3, width)), np.empty(values.shape[1])),
         *solutions,
     )
     return solutions
@@ -68,31 +68,40 @@ def _add_effects(columns: Ints, entries: Floats, coefficients: Floats, predicted
 def _regress(
     design: tuple[Ints, Floats, Bools, int],
     problem: tuple[Ints, Floats, Floats, Floats],
-    work: tuple[Floats, Floats, Floats, Floats, Floats],
+    work: tuple[Floats, Floats, Floats, Floats],
     coefficients: Floats,
     residuals: Floats,
     log_determinants: Floats,
     ranks: Ints,
 ) -> None:
-    """The normal equations have a row for each column of the design. The block of the `lead`
-    columns is only a `diagonal`, so `normal` holds the other columns, then the connections."""
+    """An LDL' factorisation of the normal equations. The block of the `lead` columns is only a
+    `diagonal`, so `normal` has rows for the other columns, and then for the connections."""
     columns, entries, is_removed, lead = design
     starts, values, weights, penalties = problem
-    normal, reduced, diagonal, inverses, weighted = work
+    normal, reduced, vectors, weighted = work
+    diagonal, inverses, scaled = vectors[0], vectors[1], vectors[2]
     for lsv in range(len(weights)):
         rows = slice(starts[lsv], starts[lsv + 1])
-        size = rows.stop - rows.start
+        size = len(diagonal) - lead + rows.stop - rows.start
         _accumulate(columns, entries, lead, values[rows], weights[lsv], weighted, normal, diagonal)
         squares = _squares(values[rows], weights[lsv])
         for step in range(len(penalties)):
-            explained, log_determinants[step, lsv], ranks[step, lsv] = _eliminate(
-                normal, diagonal, is_removed, penalties[step], lead, size, reduced, inverses
+            _factorise(
+                normal[:size],
+                diagonal,
+                is_removed,
+                penalties[step],
+                lead,
+                reduced,
+                inverses,
+                scaled,
             )
+            explained = _substitute(reduced, inverses, lead, coefficients[step, rows])
             residuals[step, lsv] = max(squares - explained, 0.0)
-            _substitute(reduced, inverses, lead, coefficients[step, rows])
+            log_determinants[step, lsv], ranks[step, lsv] = _determinant(inverses)
 
 
-@inline
+@vectorised
 def _accumulate(
     columns: Ints,
     entries: Floats,
@@ -103,11 +112,8 @@ def _accumulate(
     normal: Floats,
     diagonal: Floats,
 ) -> None:
-    rest = len(normal) - lead
-    for column in range(len(normal)):
-        diagonal[column] = 0
-        for place in range(rest + len(values)):
-            normal[column, place] = 0
+    rest = len(diagonal) - lead
+    normal[: rest + len(values)], diagonal[:] = 0, 0
     for term in range(len(columns)):
         own = columns[term]
         for sample in range(len(weights)):
@@ -115,17 +121,17 @@ def _accumulate(
             diagonal[own[sample]] += weighted[sample] * entries[term, sample]
         for other in range(term + 1, len(columns)):
             for sample in range(len(weights)):
-                place = np.uint32(columns[other, sample] - lead)
-                normal[own[sample], place] += weighted[sample] * entries[other, sample]
+                row = columns[other, sample] - lead
+                normal[row, own[sample]] += weighted[sample] * entries[other, sample]
         for row in range(len(values)):
-            place = np.uint32(rest + row)
+            sums = normal[rest + row]
             for sample in range(len(weights)):
-                normal[own[sample], place] += weighted[sample] * values[row, sample]
-    for place in range(rest):
-        normal[lead + place, place] = diagonal[lead + place]
+                sums[own[sample]] += weighted[sample] * values[row, sample]
+    for row in range(rest):
+        normal[row, lead + row] = diagonal[lead + row]
 
 
-@inline
+@vectorised
 def _squares(values: Floats, weights: Floats) -> float:
     total = 0.0
     for row in range(len(values)):
@@ -134,48 +140,64 @@ def _squares(values: Floats, weights: Floats) -> float:
     return total
 
 
-@inline
-def _eliminate(
+@vectorised
+def _factorise(
     normal: Floats,
     diagonal: Floats,
     is_removed: Bools,
     penalty: float,
     lead: int,
-    size: int,
     reduced: Floats,
     inverses: Floats,
-) -> tuple[float, float, int]:
-    """Gauss's elimination on the upper triangle. A column that adds nothing is passed over."""
-    rest = len(normal) - lead
-    for column in range(len(normal)):
-        for place in range(rest + size):
-            reduced[column, place] = normal[column, place]
-    explained, log_determinant, rank = 0.0, 0.0, 0
-    for column in range(len(normal)):
-        pivot = diagonal[column] if column < lead else reduced[column, column - lead]
-        inverses[column] = 0
-        if is_removed[column] and penalty > 0:
-            pivot += penalty
-        elif pivot <= _DEPENDENT * diagonal[column]:
-            continue
-        inverses[column] = 1 / pivot
-        log_determinant, rank = log_determinant + math.log(pivot), rank + 1
-        for later in range(max(column - lead + 1, 0), rest):
-            factor = reduced[column, later] * inverses[column]
-            if factor != 0:
-                for place in range(later, rest + size):
-                    reduced[lead + later, place] -= factor * reduced[column, place]
-        for place in range(rest, rest + size):
-            explained += reduced[column, place] ** 2 * inverses[column]
-    return explained, log_determinant, rank
+    scaled: Floats,
+) -> None:
+    for column in range(lead):
+        inverses[column] = _inverse(
+            diagonal[column], diagonal[column], is_removed[column] * penalty
+        )
+    for row in range(len(normal)):
+        for column in range(lead):
+            reduced[row, column] = normal[row, column]
+    for column in range(lead, len(diagonal)):
+        own = column - lead
+        for earlier in range(column):
+            scaled[earlier] = reduced[own, earlier] * inverses[earlier]
+        for row in range(own, len(normal)):
+            value = normal[row, column]
+            for earlier in range(column):
+                value -= scaled[earlier] * reduced[row, earlier]
+            reduced[row, column] = value
+        inverses[column] = _inverse(
+            reduced[own, column], diagonal[column], is_removed[column] * penalty
+        )
 
 
-@inline
-def _substitute(reduced: Floats, inverses: Floats, lead: int, coefficients: Floats) -> None:
-    rest = len(reduced) - lead
+@simd_inline
+def _inverse(pivot: float, whole: float, penalty: float) -> float:
+    """0 for a column that adds nothing to those before it."""
+    return 1 / (pivot + penalty) if (penalty > 0) | (pivot > _DEPENDENT * whole) else 0.0
+
+
+@vectorised
+def _substitute(reduced: Floats, inverses: Floats, lead: int, coefficients: Floats) -> float:
+    """Solves for the coefficients, and returns the squares that they explain."""
+    rest, explained = len(inverses) - lead, 0.0
     for row in range(len(coefficients)):
-        for column in range(len(reduced) - 1, -1, -1):
-            value = reduced[column, rest + row]
-            for later in range(max(column - lead + 1, 0), rest):
-                value -= reduced[column, later] * coefficients[row, lead + later]
-            coefficients[row, column] = value * inverses[column]
+        for column in range(len(inverses)):
+            coefficients[row, column] = reduced[rest + row, column] * inverses[column]
+            explained += coefficients[row, column] * reduced[rest + row, column]
+        for own in range(rest - 1, -1, -1):
+            solved = coefficients[row, lead + own]
+            for earlier in range(lead + own):
+                coefficients[row, earlier] -= solved * reduced[own, earlier] * inverses[earlier]
+    return explained
+
+
+@vectorised
+def _determinant(inverses: Floats) -> tuple[float, int]:
+    """Its logarithm over the columns that add something, and their number."""
+    total, rank = 0.0, 0
+    for column in range(len(inverses)):
+        total -= log(inverses[column] if inverses[column] > 0 else 1.0)
+        rank += inverses[column] > 0
+    return total, rank

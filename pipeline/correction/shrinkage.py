@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import softmax
 
 from splicery.pipeline.correction.regression import Solutions
-from splicery.storage.array_types import Floats, Ints
+from splicery.storage.array_types import Bools, Floats, Ints
 
 PENALTIES = 1 / np.append(1e-8, 1e-4 * 4.0 ** np.arange(9))
 """The variance of one read over that of an effect: from no effect at all to the largest."""
@@ -35,6 +35,6 @@ def learn_prior(evidence: Floats) -> Floats:
     return prior
 
 
-def is_surveyed(lsvs: Ints, total: int) -> np.ndarray:
+def is_surveyed(lsvs: Ints, total: int) -> Bools:
     """Evenly spaced LSVs, enough to learn the prior from."""
-    return lsvs % -(-total // SURVEYED_LSVS) == 0
+    return np.asarray(lsvs % -(-total // SURVEYED_LSVS) == 0)

@@ -105,7 +105,7 @@ def _write_rows(lsvs: Dataset, location: str, labels: pd.DataFrame) -> None:
     order, sizes = np.argsort(groups, kind="stable"), np.bincount(groups)
     if sizes.max() > MAX_CONNECTIONS:
         cause = f"has {sizes.max():,} rows, past the limit of {MAX_CONNECTIONS:,}"
-        raise mistake(location, f"the group {names[sizes.argmax()]!r} {cause}")
+        raise mistake(location, f"the group {names[int(sizes.argmax())]!r} {cause}")
     if "contig" not in labels and "junction" not in labels:
         labels = labels.assign(junction=(labels.groupby(groups).cumcount() + 1).astype(str))
     if (repeats := labels["line"][labels.drop(columns="line").duplicated()]).size:

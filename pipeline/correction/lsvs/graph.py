@@ -36,8 +36,8 @@ class Graph:
     def lsvs(self, retained: pd.DataFrame) -> pd.DataFrame:
         """A row for each connection of each LSV, in the order of the genome."""
         links = pd.concat([self.junctions, retained.assign(row=-1)], ignore_index=True)
-        left, right = (self.sites.take(links[end]).reset_index() for end in ("left", "right"))
-        genes = self.genes.take(left["gene"]).reset_index()
+        left, right = (self.sites.loc[links[end]].reset_index() for end in ("left", "right"))
+        genes = self.genes.loc[left["gene"]].reset_index()
         is_plus = genes["strand"] >= 0
         left_reach = right["exon"].groupby(left["exon"]).transform("nunique")
         right_reach = left["exon"].groupby(right["exon"]).transform("nunique")

@@ -7,7 +7,7 @@ import numpy as np
 from splicery.pipeline import tiling
 from splicery.pipeline.correction.lsvs.block import Block
 from splicery.storage import correction_schema as schema
-from splicery.storage.array_types import Array, Ints
+from splicery.storage.array_types import Array, Bools, Ints
 from splicery.storage.dataset import Dataset
 from splicery.storage.schema import Variable, sample_id
 
@@ -29,9 +29,9 @@ class Tile:
         return self.first_lsv + np.arange(len(self.starts) - 1)
 
     @property
-    def is_own(self) -> Array:
+    def is_own(self) -> Bools:
         """An LSV that two tiles share is counted in the first."""
-        return self.starts[:-1] >= self.rows.start
+        return np.asarray(self.starts[:-1] >= self.rows.start)
 
     @property
     def reach(self) -> slice:
