@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from benchmarks.correction_cohorts import corrected_in_memory, simulate, table_cohort
@@ -19,6 +20,8 @@ from splicery import Cohort
 from splicery.pipeline.correction.lsvs.block import Block
 from splicery.pipeline.correction.settings import settings_for
 from splicery.pipeline.stats.design import encode
+from splicery.pipeline.tiling import spans
+from splicery.storage.array_types import Ints
 
 KNOWN: dict[str, Any] = {"confounders": ("batch",), "keep": ("tissue",)}
 LEARNED: dict[str, Any] = {"keep": ("tissue",), "unknown": 1}
@@ -36,9 +39,19 @@ def least_squares(block: Block, design: np.ndarray) -> None:
         np.linalg.lstsq(design[samples], psi[first:stop, samples].T)
 
 
+def large(lsvs: int, samples: int, batches: int) -> tuple[Ints, Ints, pd.DataFrame]:
+    """Sizes, counts and the sheet, simulated in parts to spare memory."""
+    sizes, counts = [], []
+    for span in spans(lsvs, 2_000_000 // samples):
+        part = simulate(span.stop - span.start, samples=samples, batches=batches, seed=span.start)
+        sizes.append(part.sizes)
+        counts.append(part.counts.astype(np.int32))
+    return np.concatenate(sizes), np.vstack(counts), part.sheet
+
+
 def in_memory(lsvs: int = 20_000) -> None:
-    experiment = simulate(lsvs, samples=500, batches=30)
-    block, sheet = Block.of(experiment.sizes, experiment.counts), experiment.sheet
+    sizes, counts, sheet = large(lsvs, 500, 30)
+    block = Block.of(sizes, counts)
     block.counts[block.spread(np.random.default_rng(0).random((lsvs, 500)) < 0.1)] = np.nan
     terms = encode(["batch", "tissue"], sheet.to_dict("index"))
     design = np.column_stack([np.ones(500), *(term.matrix for term in terms)])
@@ -52,8 +65,7 @@ def in_memory(lsvs: int = 20_000) -> None:
 
 
 def stored(folder: Path, lsvs: int, samples: int, batches: int) -> str:
-    experiment = simulate(lsvs, samples=samples, batches=batches)
-    return table_cohort(folder, experiment.sizes, experiment.counts, experiment.sheet).url
+    return table_cohort(folder, *large(lsvs, samples, batches)).url
 
 
 def from_the_store(url: str) -> str:

@@ -1,6 +1,5 @@
 """`correct` and `differential` on a store."""
 
-
 import numpy as np
 import pandas as pd
 import pytest
