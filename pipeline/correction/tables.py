@@ -149,8 +149,8 @@ def _describe_comparison(store: Store, result: Dataset) -> str:
     differing = np.logical_or.reduceat(is_called, np.cumsum(sizes) - sizes).sum()
     asked = result.attrs["question"]
     return (
-        f"{differing:,} LSVs differ between {asked['column']} {asked['a']} and {asked['b']}, on "
-        f"{'corrected' if asked['corrected'] else 'raw'} counts"
+        f"{asked['column']} {asked['b']} against {asked['a']}, on "
+        f"{'corrected' if asked['corrected'] else 'raw'} counts. LSVs: {differing:,} called"
     )
 
 

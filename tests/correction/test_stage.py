@@ -153,7 +153,7 @@ def test_the_commands_on_workers_and_s3(tmp_path, scheduler, bucket):
 
     design = ("--confounders", "batch", "--keep", "tissue", "--unknown", 1)
     assert "1 corrected" in cli("correct", store, *design, *cluster).stdout
-    assert "1 LSVs differ" in cli("differential", store, "tissue", "A", "B", *cluster).stdout
+    assert "LSVs: 1 called" in cli("differential", store, "tissue", "A", "B", *cluster).stdout
     remote.export("corrected", tmp_path / "corrected.parquet")
     corrected = pd.read_parquet(tmp_path / "corrected.parquet")
     assert list(corrected) == ["lsv_id", *PLACE, *experiment.sheet["sample"]]
