@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from splicery.pipeline.correction import tables as correction
 from splicery.pipeline.counting.drop_export import export_drop
 from splicery.pipeline.counting.tables import CountTables
 from splicery.pipeline.counting.tracks import write_junction_track
@@ -47,6 +48,7 @@ TABLES: dict[str, Callable[[Store, ExportOptions], Batches]] = {
     "outliers": lambda store, options: result_tables(store, _query(store, options)),
     "genes": lambda store, options: result_tables(store, _query(store, options, by_gene=True)),
     "events": lambda store, options: iter([event_table(store, _query(store, options))]),
+    **correction.TABLES,
 }
 WRITERS: dict[str, Callable[[Store, files.Location, ExportOptions], int]] = {
     "drop": lambda store, output, options: export_drop(

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from splicery.pipeline.correction import tables as correction
 from splicery.pipeline.outliers.calls import Cutoffs, stored_calls
 from splicery.pipeline.outliers.settings import stored_settings
 from splicery.storage import files, schema
@@ -44,17 +45,28 @@ class Status:
     junctions: int
     annotation: str | None
     fits: tuple[FitStatus, ...]
+    stages: dict[str, str]
+    """What each other stage has to say, by label."""
 
     def __repr__(self) -> str:
         release = self.release
         if not release.number:
             return f"{self.location} is empty: nothing has been counted or imported."
-        strands = ", ".join(f"{n:,} {name}" for name, n in Counter(self.samples["strand"]).items())
-        failures = [f"{sample}: {cause}" for sample, cause in release.failures.items()]
-        with_alleles = sum(sample.alleles is not None for sample in release.samples)
         lines = {
             "store": f"{self.location} (format {FORMAT_VERSION})",
             "release": f"{release.number}, made {release.created} by Splicery {release.version}",
+            **(self._count_lines() if release.counts else {}),
+            **self.stages,
+        }
+        shown = (f"{name:<12}{text}" for name, text in lines.items() if text)
+        return "\n".join(line.replace("\n", "\n" + " " * 12) for line in shown)
+
+    def _count_lines(self) -> dict[str, str | None]:
+        release = self.release
+        strands = ", ".join(f"{n:,} {name}" for name, n in Counter(self.samples["strand"]).items())
+        failures = [f"{sample}: {cause}" for sample, cause in release.failures.items()]
+        with_alleles = sum(sample.alleles is not None for sample in release.samples)
+        return {
             "samples": f"{len(self.samples):,} ({strands}): {some_of(self.samples['sample'])}",
             "failed": f"{len(failures):,}{listing(failures)}" if failures else None,
             "junctions": f"{self.junctions:,}",
@@ -62,21 +74,18 @@ class Status:
             "alleles": f"counted in {with_alleles:,} samples" if release.panel else None,
             "outliers": "\n".join(map(str, self.fits)) or "none yet",
         }
-        shown = (f"{name:<12}{text}" for name, text in lines.items() if text)
-        return "\n".join(line.replace("\n", "\n" + " " * 12) for line in shown)
 
 
 def read_status(store: Store) -> Status:
-    release, location = store.latest(), files.redacted(store.root.url)
-    if not release.counts:
-        return Status(location, release, pd.DataFrame(), 0, None, ())
+    release = store.latest()
     return Status(
-        location,
+        files.redacted(store.root.url),
         release,
-        sample_table(store, release),
-        store.counts(release).shape(schema.catalogue)[1],
+        sample_table(store, release) if release.counts else pd.DataFrame(),
+        store.counts(release).shape(schema.catalogue)[1] if release.counts else 0,
         release.annotation and store.get("annotation", release.annotation).attrs["source"],
         tuple(_fit_status(store, release, fit) for fit in release.outliers),
+        correction.status_lines(store, release),
     )
 
 

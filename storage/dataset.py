@@ -44,6 +44,14 @@ class Dataset:
             return None
         return cls(folder, group["consolidated_metadata"]["metadata"], group["attributes"])
 
+    @classmethod
+    def get(cls, folder: Folder) -> "Dataset":
+        """A dataset that is known to be complete."""
+        dataset = cls.open(folder)
+        if dataset is None:
+            raise folder.damaged(METADATA, "is missing")
+        return dataset
+
     @property
     def key(self) -> str:
         return self.folder.url.rpartition("/")[2]

@@ -59,10 +59,7 @@ class Store:
 
     def get(self, kind: str, key: str) -> Dataset:
         """A dataset that a commit names."""
-        dataset = self.find(kind, key)
-        if dataset is None:
-            raise SpliceryError(f"the store is damaged: {kind}/{key} is missing")
-        return dataset
+        return Dataset.get(self.root / kind / key)
 
     def get_all(self, kind: str, keys: Sequence[str]) -> list[Dataset]:
         found = self.find_all(kind, keys)

@@ -28,7 +28,9 @@ def kernel_fingerprint():
     return hashlib.sha256(b"".join(s for s in sources if b"pipeline.jit" in s)).hexdigest()[:12]
 
 
-S3_PORT = int(os.environ.setdefault("SPLICERY_TEST_S3_PORT", str(free_port())))
+# Kept in the environment, because Dask's workers import this file again.
+_PORT_VARIABLE = f"SPLICERY_TEST_S3_PORT_{os.environ.get('PYTEST_XDIST_WORKER', '')}"
+S3_PORT = int(os.environ.setdefault(_PORT_VARIABLE, str(free_port())))
 
 # Before any AWS client or htslib starts, so that nothing can leave this machine.
 os.environ.update(
@@ -40,6 +42,7 @@ os.environ.update(
     AWS_SHARED_CREDENTIALS_FILE=os.devnull,
     AWS_ENDPOINT_URL=f"http://127.0.0.1:{S3_PORT}",
     REF_PATH=os.devnull,
+    OPENBLAS_NUM_THREADS="1",
     NUMBA_CACHE_DIR=str(ROOT / ".numba_cache" / kernel_fingerprint()),
 )
 

@@ -1,12 +1,15 @@
 """The Python interface: a method for each command."""
 
 import inspect
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from splicery.cohort.base import Sheet
+from splicery.cohort.correction import CORRECTION_OPTIONS, CorrectionMethods, correction_settings
 from splicery.cohort.counting import CountingMethods
 from splicery.cohort.outliers import OutlierMethods, outlier_settings
+from splicery.pipeline.correction.stage import correct
 from splicery.pipeline.job import log
 from splicery.pipeline.outliers.stage import TooLittleDataError, find_outliers
 from splicery.pipeline.status import Status
@@ -16,7 +19,7 @@ if TYPE_CHECKING:
     from splicery.pipeline.simulation.demo import DemoReport
 
 
-class Cohort(CountingMethods, OutlierMethods):
+class Cohort(CountingMethods, OutlierMethods, CorrectionMethods):
     """A store of samples and their results, in a folder or at any fsspec URL.
 
     Work runs on `scheduler` if it is given, on `workers` local processes if that is (0 means
@@ -26,17 +29,20 @@ class Cohort(CountingMethods, OutlierMethods):
 
     def run(self, sheet: Sheet, **options: Any) -> Status:
         """`count`, then every stage that the inputs allow. Takes the options of all of them."""
-        counting = {
-            n: options.pop(n) for n in inspect.signature(self.count).parameters if n in options
-        }
+        counting = _taken(options, inspect.signature(self.count).parameters)
+        correcting = _taken(options, CORRECTION_OPTIONS)
         by_group = options.pop("groups", True)
+        # Settings are checked before the long work.
         settings = outlier_settings(**options)
+        correction = correction_settings(**correcting) if correcting else None
         with self._job(create=True) as job:
             self.count(sheet, **counting)
             try:
                 find_outliers(job, settings, by_group=by_group)
             except TooLittleDataError as error:
                 log.warning(f"The samples are counted, but {error}.")
+            if correction:
+                correct(job, correction)
         return self.status()
 
     def demo(self, folder: Location, *, seed: int = 0) -> "DemoReport":
@@ -45,7 +51,10 @@ class Cohort(CountingMethods, OutlierMethods):
 
         with self._job(create=True) as job:
             simulated = demo.simulate(job, Path(folder), seed)
-            self.run(
-                simulated.sheet, gtf=simulated.gtf, fasta=simulated.fasta, sites=simulated.sites
-            )
+            references = {"gtf": simulated.gtf, "fasta": simulated.fasta, "sites": simulated.sites}
+            self.run(simulated.sheet, **references, confounders="batch")
         return demo.compare(simulated.planted, self.table("outliers"))
+
+
+def _taken(options: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    return {name: options.pop(name) for name in names if name in options}

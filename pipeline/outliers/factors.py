@@ -1,12 +1,13 @@
 """The passes that store a fit's counts and find the samples' latent factors."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 import numpy as np
 
+from splicery.pipeline.decomposition import decompose
 from splicery.pipeline.job import Job
 from splicery.pipeline.outliers.leave_out import shrinkage_of
 from splicery.pipeline.outliers.metrics import Ratios
@@ -14,12 +15,13 @@ from splicery.pipeline.outliers.model import Model
 from splicery.pipeline.outliers.predictive import calibration
 from splicery.pipeline.outliers.settings import Settings
 from splicery.pipeline.outliers.transform import centred_logits
-from splicery.pipeline.stats.latent import Gram, Spectrum, hard_threshold, share_count
+from splicery.pipeline.stats.latent import Gram, Spectrum, hard_threshold
 from splicery.pipeline.tiling import spans
 from splicery.storage import schema
 from splicery.storage.array_types import Floats
 from splicery.storage.dataset import Dataset
 from splicery.storage.errors import SpliceryError
+from splicery.storage.objects import Folder
 
 FRASER_FALLBACK_Q = 2
 _GRAM_ROWS = 256
@@ -47,50 +49,45 @@ def tiles_of(fit: Dataset) -> list[slice]:
 
 def find_factors(job: Job, request: Decomposition, provider: Provider) -> Dataset:
     """Store the ratios that `provider` gives for each tile, and the factors of them."""
-    tiles = tiles_of(request.fit)
-    count = min(len(tiles), share_count(len(request.known)))
-    with job.store.scratch() as scratch:
-        shares = [(Dataset(scratch / str(share)), tiles[share::count]) for share in range(count)]
-        task = partial(_store_and_sum, request.fit, request.settings, provider)
-        sums = job.runner.map("Comparing samples", task, shares)
-        return job.runner.one("Finding latent factors", partial(_solve, request), sums)
+    with job.store.scratch() as subset:
+        rows_of = partial(_stored_logits, request, provider, subset)
+        solve = partial(_write_factors, request)
+        fit = decompose(job, len(request.known), tiles_of(request.fit), rows_of, solve)
+        if request.settings.dispersion != "predictive" or request.is_trial:
+            return fit
+        return job.runner.one(
+            "Calibrating the test", partial(_calibrate, request.settings, subset), fit
+        )
 
 
-def _store_and_sum(
-    fit: Dataset, settings: Settings, provider: Provider, share: tuple[Dataset, Sequence[slice]]
-) -> Dataset:
-    """The share also keeps its part of the rows on which the test is calibrated."""
-    scratch, tiles = share
-    features, samples = fit.shape(schema.call_count)
-    gram, kept = Gram(samples), []
-    subset = np.linspace(0, features - 1, min(features, calibration.ROWS)).astype(int)
-    for tile in tiles:
-        k, n, nonsplit = provider(tile)
-        fit.write(schema.call_count, k, tile.start, 0)
-        fit.write(schema.call_total, n, tile.start, 0)
-        if nonsplit is not None:
-            fit.write(schema.call_nonsplit, nonsplit, tile.start, 0)
-        for rows in spans(len(k), _GRAM_ROWS):
-            gram.add(centred_logits(k[rows], n[rows], settings)[0])
-        own = subset[(subset >= tile.start) & (subset < tile.stop)] - tile.start
-        kept.append((k[own], n[own]))
-    for variable, pieces in zip(_RATIO, zip(*kept, strict=True), strict=True):
-        scratch.put(variable, np.vstack(pieces))
-    return gram.save(scratch)
+def _stored_logits(
+    request: Decomposition, provider: Provider, subset: Folder, tile: slice
+) -> Iterator[Floats]:
+    """The tile also sets aside its part of the rows on which the test is calibrated."""
+    fit, (k, n, nonsplit) = request.fit, provider(tile)
+    chosen = calibration.chosen_rows(*fit.shape(schema.call_count))
+    chosen = chosen[(chosen >= tile.start) & (chosen < tile.stop)] - tile.start
+    aside = Dataset(subset / str(tile.start))
+    for variable, values in zip(_RATIO, (k, n), strict=True):
+        fit.write(variable, values, tile.start, 0)
+        aside.put(variable, values[chosen])
+    aside.finish()
+    if nonsplit is not None:
+        fit.write(schema.call_nonsplit, nonsplit, tile.start, 0)
+    for rows in spans(len(k), _GRAM_ROWS):
+        yield centred_logits(k[rows], n[rows], request.settings)[0]
 
 
-def _solve(request: Decomposition, shares: Sequence[Dataset]) -> Dataset:
-    fit = request.fit
-    _write_factors(request, Gram.total(len(request.known), shares))
-    if request.settings.dispersion == "predictive" and not request.is_trial:
-        k, n = (np.vstack([share.read(variable) for share in shares]) for variable in _RATIO)
-        scales, prior = Model.of(fit, request.settings).calibrate(k, n)
-        fit.put(schema.sample_scale, scales)
-        fit.put(schema.dispersion_prior, prior)
+def _calibrate(settings: Settings, subset: Folder, fit: Dataset) -> Dataset:
+    pieces = [Dataset.get(subset / str(tile.start)) for tile in tiles_of(fit)]
+    k, n = (np.vstack([piece.read(variable) for piece in pieces]) for variable in _RATIO)
+    scales, prior = Model.of(fit, settings).calibrate(k, n)
+    fit.put(schema.sample_scale, scales)
+    fit.put(schema.dispersion_prior, prior)
     return fit
 
 
-def _write_factors(request: Decomposition, gram: Gram) -> None:
+def _write_factors(request: Decomposition, gram: Gram) -> Dataset:
     fit, (samples, known_count) = request.fit, request.known.shape
     features = fit.shape(schema.call_count)[0]
     known_variances, rotation = np.linalg.eigh(gram.remove(request.known)[1:, 1:])
@@ -106,6 +103,7 @@ def _write_factors(request: Decomposition, gram: Gram) -> None:
     fit.put(schema.factor_shrinkage, shrinkage_of(variances, noise))
     fit.put(schema.singular_value, values)
     fit.attrs.update(q=q, hard_threshold=threshold)
+    return fit
 
 
 def _dimension(request: Decomposition, above_threshold: int, rank: int) -> int:

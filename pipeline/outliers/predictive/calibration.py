@@ -8,9 +8,9 @@ from scipy.special import gammaln
 from splicery.pipeline.outliers.predictive import grid
 from splicery.pipeline.outliers.predictive.robust_fit import fit_robustly
 from splicery.pipeline.outliers.predictive.rows import RobustRows, plug_in
-from splicery.storage.array_types import Floats
+from splicery.storage.array_types import Floats, Ints
 
-ROWS = 2000
+ROWS, MAX_CELLS = 2000, 10_000_000
 SCALE_STEPS = 3
 EM_STEPS = 100
 PSEUDO_ROWS = 0.1
@@ -27,6 +27,10 @@ class Calibration(NamedTuple):
     """How much more dispersed each sample is than the median one; at least 1."""
     prior: Floats
     """Over the grid's bins of |level| and concentration."""
+
+
+def chosen_rows(rows: int, samples: int) -> Ints:
+    return np.linspace(0, rows - 1, min(rows, ROWS, MAX_CELLS // samples)).astype(int)
 
 
 def calibrate(k: Floats, n: Floats, logits: Floats, pad: float) -> Calibration:
