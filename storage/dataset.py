@@ -151,6 +151,7 @@ def _describe(variable: Variable, shape: Sequence[int], grid: Sequence[int]) -> 
     """An array's Zarr metadata."""
     # Imported late: commands that only read need none of it.
     import zarr
+    from zarr.codecs import BloscCodec
 
     # Tiles are rewritten and reread by every fit, so speed wins; the rest is kept for good.
     is_tiled = variable.dimensions[1:] == ("samples",) or variable.dtype == "float64"
@@ -163,9 +164,7 @@ def _describe(variable: Variable, shape: Sequence[int], grid: Sequence[int]) -> 
         dtype=str if variable.dtype == "str" else variable.dtype,
         dimension_names=variable.dimensions,
         attributes={"description": variable.description, **fields},
-        compressors=zarr.codecs.BloscCodec(
-            cname="lz4" if is_tiled else "zstd", clevel=1, shuffle="shuffle"
-        ),
+        compressors=BloscCodec(cname="lz4" if is_tiled else "zstd", clevel=1, shuffle="shuffle"),
         chunk_key_encoding={"name": "default", "separator": "."},
     )
     return dict(json.loads(memory[METADATA].to_bytes()))

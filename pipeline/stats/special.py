@@ -122,4 +122,4 @@ def exp(x: float) -> float:
     even = 1 + square * (1 / 9 + square * (1 / 1008))
     odd = r * (1 / 2 + square * (1 / 72 + square * (1 / 30240)))
     scale = np.int64((np.int64(np.int32(power)) + 1023) << 52).view(np.float64)
-    return scale * (even + odd) / (even - odd)
+    return float(scale * (even + odd) / (even - odd))

@@ -71,4 +71,4 @@ def _learn_prior(rows: RobustRows) -> Floats:
         prior = prior * ((size_shares[size_of] / evidence) @ likelihoods) + PSEUDO_ROWS * uniform
         size_shares = np.bincount(size_of, joint / evidence, len(sizes)) + PSEUDO_ROWS
         prior, size_shares = prior / prior.sum(), size_shares / size_shares.sum()
-    return prior.reshape(support.shape)
+    return np.reshape(prior, support.shape)
