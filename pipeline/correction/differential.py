@@ -10,13 +10,15 @@ from splicery.pipeline.correction.design import KEPT
 from splicery.pipeline.correction.lsvs.stage import covariates_of, current_lsvs, publish, published
 from splicery.pipeline.correction.lsvs.tiles import Tile, tiles_of
 from splicery.pipeline.correction.request import members
+from splicery.pipeline.correction.staleness import sheet_stamp, staleness
 from splicery.pipeline.job import Job, log
 from splicery.pipeline.stats.multiple_testing import benjamini_hochberg, holm_minimum
 from splicery.storage import schema
 from splicery.storage.array_types import Bools, Floats, Ints
 from splicery.storage.dataset import Dataset, Table
 from splicery.storage.errors import SpliceryError
-from splicery.storage.store import key_of
+from splicery.storage.release import Release
+from splicery.storage.store import Store, key_of
 from splicery.storage.version import VERSION
 
 ADVISED_SAMPLES = 3
@@ -46,13 +48,13 @@ def compare_groups(job: Job, question: Question) -> None:
     )
     if min(in_a.sum(), in_b.sum()) < ADVISED_SAMPLES:
         log.warning(f"With under {ADVISED_SAMPLES} samples in a group, the test has little power.")
-    lsvs = current_lsvs(job, base)
-    correction = _correction(published(job.store, base, "correction"), lsvs, question.corrected)
+    correction = _correction(job.store, base, question.corrected)
+    lsvs, sheet = current_lsvs(job, base), sheet_stamp([column], covariates)
     if correction:
         _warn_unless_kept(correction, column)
     question = replace(question, column=column, corrected=correction is not None)
     source, groups = correction or lsvs, np.column_stack([in_a, in_b])
-    key = key_of(VERSION, source.key, question, groups.tolist())
+    key = key_of(VERSION, source.key, question, sheet)
     if job.store.find("differential", key) is None:
         chosen, uncertainty = in_a | in_b, NO_CORRECTION
         if correction:
@@ -63,15 +65,18 @@ def compare_groups(job: Job, question: Question) -> None:
         result = job.store.draft("differential", key)
         adjusted = _adjusted(table["pValue"], lsvs.read(schema.lsv_size))
         result.put_table(schema.comparison_table, table | adjusted)
-        result.finish(lsvs=lsvs.key, source=source.key, question=asdict(question))
+        result.finish(lsvs=lsvs.key, source=source.key, sheet=sheet, question=asdict(question))
     publish(job.store, base, lsvs, differential=key)
 
 
-def _correction(correction: Dataset | None, lsvs: Dataset, wanted: bool | None) -> Dataset | None:
+def _correction(store: Store, release: Release, wanted: bool | None) -> Dataset | None:
+    correction = published(store, release, "correction")
     if wanted is False or (wanted is None and correction is None):
         return None
-    if correction is None or correction.attrs["lsvs"] != lsvs.key:
-        raise SpliceryError("the current counts are not corrected; run `correct`, or add --raw")
+    if correction is None:
+        raise SpliceryError("the counts are not corrected; run `correct`, or add --raw")
+    if advice := staleness(store, release, "correction", correction):
+        raise SpliceryError(f"the correction is {advice}, or add --raw")
     return correction
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from splicery.pipeline.correction.lsvs.block import QUANTIFIABLE_READS
+from splicery.pipeline.stats.design import name_and_kind
 from splicery.storage.errors import SpliceryError
 
 MAX_UNKNOWN = 100
@@ -44,6 +45,15 @@ class Settings:
         for name, (holds, text) in wanted.items():
             if not holds:
                 raise SpliceryError(f"{name} must be {text}, not {getattr(self, name)!r}")
+
+    @property
+    def columns(self) -> list[str]:
+        """Those of the sheet that the correction depends on."""
+        choices = filter(None, (*self.reference, self.controls))
+        return [
+            *(name_and_kind(request)[0] for request in (*self.confounders, *self.keep)),
+            *(choice.partition("=")[0] for choice in choices),
+        ]
 
 
 _PRESETS: dict[str, dict[str, Any]] = {

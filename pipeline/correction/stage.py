@@ -13,6 +13,7 @@ from splicery.pipeline.correction.lsvs.tiles import declare_rows, shape_of, tile
 from splicery.pipeline.correction.model import STATUSES, Model
 from splicery.pipeline.correction.request import design_for
 from splicery.pipeline.correction.settings import Settings
+from splicery.pipeline.correction.staleness import sheet_stamp
 from splicery.pipeline.correction.tile import Corrector, Summary, survey
 from splicery.pipeline.correction.unknown import learn_factors
 from splicery.pipeline.correction.variance import BY_CHANCE, EXPLAINED, TOTAL
@@ -28,25 +29,19 @@ from splicery.storage.version import VERSION
 
 def correct(job: Job, settings: Settings) -> None:
     base = job.store.latest()
+    covariates = covariates_of(job.store, base)
     # The design is checked before the LSVs are built, so that a mistake costs no wait.
-    design = design_for(settings, covariates_of(job.store, base))
-    lsvs = current_lsvs(job, base)
-    key = key_of(
-        VERSION,
-        lsvs.key,
-        settings,
-        [
-            (effect.names, effect.term.values.tolist(), effect.term.centre)
-            for effect in design.effects
-        ],
-        design.is_fitted.tolist(),
-    )
+    design = design_for(settings, covariates)
+    lsvs, sheet = current_lsvs(job, base), sheet_stamp(settings.columns, covariates)
+    key = key_of(VERSION, lsvs.key, settings, sheet)
     if job.store.find("correction", key) is None:
-        _run_passes(job, lsvs, Model(design, settings), job.store.draft("correction", key))
+        result = job.store.draft("correction", key)
+        found = _run_passes(job, lsvs, Model(design, settings), result)
+        result.finish(lsvs=lsvs.key, sheet=sheet, settings=asdict(settings), **found)
     publish(job.store, base, lsvs, correction=key)
 
 
-def _run_passes(job: Job, lsvs: Dataset, model: Model, result: Dataset) -> None:
+def _run_passes(job: Job, lsvs: Dataset, model: Model, result: Dataset) -> Document:
     settings, tiles = model.settings, tiles_of(lsvs)
     _declare_counts(result, lsvs, settings.replicates)
     if settings.unknown:
@@ -59,13 +54,11 @@ def _run_passes(job: Job, lsvs: Dataset, model: Model, result: Dataset) -> None:
     summaries = job.runner.map("Correcting LSVs", Corrector(lsvs, result, model), tiles)
     for variable in summaries[0].by_lsv:
         result.put(variable, np.concatenate([summary.by_lsv[variable] for summary in summaries]))
-    result.finish(
-        lsvs=lsvs.key,
-        settings=asdict(settings),
-        statuses=STATUSES,
-        terms=_terms(model.design, summaries),
-        prior=None if model.prior is None else model.prior.tolist(),
-    )
+    return {
+        "statuses": STATUSES,
+        "terms": _terms(model.design, summaries),
+        "prior": None if model.prior is None else model.prior.tolist(),
+    }
 
 
 def _declare_counts(result: Dataset, lsvs: Dataset, replicates: int) -> None:

@@ -11,6 +11,7 @@ from splicery.cluster.runner import Runner
 from splicery.pipeline.correction.lsvs.stage import current_lsvs, is_current, published
 from splicery.pipeline.correction.lsvs.tiles import shape_of
 from splicery.pipeline.correction.matrices import Matrices, connection_labels, lsvs_in_region
+from splicery.pipeline.correction.staleness import COMMANDS, staleness
 from splicery.pipeline.export_options import Batches, ExportOptions
 from splicery.pipeline.job import Job, log
 from splicery.storage import schema
@@ -21,7 +22,6 @@ from splicery.storage.release import Release
 from splicery.storage.schema import sample_id
 from splicery.storage.store import Store
 
-_COMMANDS = {"correction": "correct", "differential": "differential"}
 
 
 def latest_lsvs(store: Store) -> Dataset:
@@ -34,8 +34,8 @@ def latest_result(store: Store, kind: str) -> tuple[Dataset, Dataset]:
     release = store.latest()
     result = published(store, release, kind)
     if result is None:
-        raise SpliceryError(f"the store has no such result yet; run `{_COMMANDS[kind]}` first")
-    if advice := _staleness(store, release, kind, result):
+        raise SpliceryError(f"the store has no such result yet; run `{COMMANDS[kind]}` first")
+    if advice := staleness(store, release, kind, result):
         log.warning(f"This result is {advice}.")
     return result, store.get("lsvs", result.attrs["lsvs"])
 
@@ -121,16 +121,17 @@ def status_lines(store: Store, release: Release) -> dict[str, str]:
     lines = {}
     if lsvs := published(store, release, "lsvs"):
         connections, samples = shape_of(lsvs)
+        counts = "the counts" if is_current(lsvs, release) else "earlier counts"
         lines["LSVs"] = (
             f"{lsvs.shape(schema.lsv_id)[0]:,} with {connections:,} connections in {samples:,} "
-            f"samples, from {lsvs.attrs.get('table', 'the counts')}"
+            f"samples, from {lsvs.attrs.get('table', counts)}"
         )
     for kind, label, describe in (
         ("correction", "correction", _describe_correction),
         ("differential", "comparison", partial(_describe_comparison, store)),
     ):
         if result := published(store, release, kind):
-            notes = describe(result), _staleness(store, release, kind, result)
+            notes = describe(result), staleness(store, release, kind, result)
             lines[label] = "; ".join(filter(None, notes))
     return lines
 
@@ -150,15 +151,6 @@ def _describe_comparison(store: Store, result: Dataset) -> str:
         f"{asked['column']} {asked['b']} against {asked['a']}, on "
         f"{'corrected' if asked['corrected'] else 'raw'} counts. LSVs: {differing:,} called"
     )
-
-
-def _staleness(store: Store, release: Release, kind: str, result: Dataset) -> str:
-    lsvs = store.get("lsvs", result.attrs["lsvs"])
-    if lsvs.key != release.results["lsvs"] or not is_current(lsvs, release):
-        return f"older than the counts, so run `{_COMMANDS[kind]}`"
-    if result.attrs.get("source", lsvs.key) not in release.results.values():
-        return "older than the correction, so run `differential`"
-    return ""
 
 
 def _comparison(result: Dataset) -> pd.DataFrame:

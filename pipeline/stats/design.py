@@ -57,10 +57,14 @@ def orthonormal_basis(terms: Sequence[Term], samples: int) -> Floats:
     return np.hstack([intercept, vectors[:, sizes > 1e-8]])
 
 
-def _term(request: str, table: pd.DataFrame) -> Term:
+def name_and_kind(request: str) -> tuple[str, str]:
+    """The kind is empty where the request leaves it open."""
     name, _, kind = request.rpartition(":")
-    if kind not in (NUMBER, CATEGORY):
-        name, kind = request, ""
+    return (name, kind) if kind in (NUMBER, CATEGORY) else (request, "")
+
+
+def _term(request: str, table: pd.DataFrame) -> Term:
+    name, kind = name_and_kind(request)
     alike = [column for column in table if str(column).casefold() == name.casefold()]
     if not alike:
         raise SpliceryError(
