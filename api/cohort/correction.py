@@ -9,10 +9,10 @@ import pandas as pd
 from splicery.cohort.base import CohortBase, Sheet, as_tuple
 from splicery.pipeline.correction.differential import Question, compare_groups
 from splicery.pipeline.correction.lsvs.from_table import OwnTable
-from splicery.pipeline.correction.lsvs.stage import define_lsvs
+from splicery.pipeline.correction.lsvs.stage import current_lsvs, define_lsvs
 from splicery.pipeline.correction.settings import Settings, settings_for
 from splicery.pipeline.correction.stage import correct
-from splicery.pipeline.correction.tables import latest_lsvs, latest_result
+from splicery.pipeline.correction.tables import latest_result
 from splicery.storage.errors import SpliceryError
 from splicery.storage.files import Location
 from splicery.storage.formats.sheet import read_sheet
@@ -35,7 +35,8 @@ class CorrectionMethods(CohortBase):
         introns: bool = True,
     ) -> None:
         """Choose the LSVs to work on: the cohort's, as by default, or those of a count table."""
-        if (table is None) != (sheet is None) or (replicate_tables and table is None):
+        describes_table = sheet is not None or replicate_tables or group_by != "lsv_id"
+        if (table is not None or describes_table) and (table is None or sheet is None):
             raise SpliceryError("a count table of your own needs both --table and --sheet")
         own = None
         if table is not None and sheet is not None:
@@ -80,10 +81,11 @@ class CorrectionMethods(CohortBase):
         return self.table("differential")
 
     def lsv_counts(self) -> "xr.Dataset":
-        """The LSVs with their connections and raw counts; lazy."""
+        """The LSVs with their connections and raw counts; lazy. Builds them if need be."""
         from splicery.storage.labelled import open_labelled
 
-        return open_labelled(latest_lsvs(Store.open(self.url)))
+        with self._job() as job:
+            return open_labelled(current_lsvs(job, job.store.latest()))
 
     def correction(self) -> "xr.Dataset":
         """The corrected counts and the fit, beside the LSVs and their raw counts; lazy."""

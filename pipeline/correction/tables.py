@@ -1,7 +1,9 @@
 """The stage's tables and status."""
 
+import tempfile
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 
 import numpy as np
@@ -18,15 +20,11 @@ from splicery.storage import schema
 from splicery.storage.array_types import Array, Bools
 from splicery.storage.dataset import Dataset
 from splicery.storage.errors import SpliceryError
+from splicery.storage.objects import Folder
 from splicery.storage.release import Release
 from splicery.storage.schema import sample_id
 from splicery.storage.store import Store
 
-
-
-def latest_lsvs(store: Store) -> Dataset:
-    """They are built here if no command has needed them yet."""
-    return current_lsvs(Job(store, Runner(workers=0, show_progress=False)), store.latest())
 
 
 def latest_result(store: Store, kind: str) -> tuple[Dataset, Dataset]:
@@ -40,14 +38,22 @@ def latest_result(store: Store, kind: str) -> tuple[Dataset, Dataset]:
     return result, store.get("lsvs", result.attrs["lsvs"])
 
 
+@contextmanager
+def _readable_lsvs(store: Store) -> Iterator[Dataset]:
+    """An export never writes to the store, so LSVs that it lacks are built in passing."""
+    job = Job(store, Runner(workers=0, show_progress=False))
+    with tempfile.TemporaryDirectory() as folder:
+        yield current_lsvs(job, store.latest(), Store(Folder(folder)))
+
+
 def _psi(store: Store, options: ExportOptions) -> Batches:
-    lsvs = latest_lsvs(store)
-    return Matrices(lsvs, options).psi(lsvs, schema.connection_count)
+    with _readable_lsvs(store) as lsvs:
+        yield from Matrices(lsvs, options).psi(lsvs, schema.connection_count)
 
 
 def _lsv_counts(store: Store, options: ExportOptions) -> Batches:
-    lsvs = latest_lsvs(store)
-    return Matrices(lsvs, options).counts(lsvs, schema.connection_count)
+    with _readable_lsvs(store) as lsvs:
+        yield from Matrices(lsvs, options).counts(lsvs, schema.connection_count)
 
 
 def _corrected(store: Store, options: ExportOptions) -> Batches:

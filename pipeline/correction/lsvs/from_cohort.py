@@ -12,7 +12,7 @@ from splicery.pipeline.contigs import Contigs
 from splicery.pipeline.correction.lsvs.graph import Graph, build_graph
 from splicery.pipeline.correction.lsvs.tiles import Tile, declare_rows, shape_of, tiles_of
 from splicery.pipeline.counting.cohort.rows import stored_junctions
-from splicery.pipeline.job import Job
+from splicery.pipeline.job import Job, log
 from splicery.pipeline.search import run_starts
 from splicery.storage import schema
 from splicery.storage.array_types import Bools, Ints
@@ -26,10 +26,13 @@ RETAINED_READS, RETAINED_SHARE, RETAINED_SAMPLES = 5, 0.05, 0.1
 site's reads are unspliced, in such a share of the samples."""
 
 
-def cohort_lsvs(job: Job, counts: Dataset, *, introns: bool) -> Dataset:
+def cohort_lsvs(job: Job, counts: Dataset, *, introns: bool, elsewhere: Store | None = None) -> Dataset:
+    """If the store lacks them, they are written to it, or else `elsewhere`."""
     key = key_of(VERSION, counts.key, introns)
     if lsvs := job.store.find("lsvs", key):
         return lsvs
+    if elsewhere:
+        log.info("Building the LSVs for this table alone; `lsvs` would keep them in the store.")
     graph = _graph(job.store, counts)
     candidates = graph.introns()
     is_retained = np.zeros(len(candidates), bool)
@@ -38,7 +41,7 @@ def cohort_lsvs(job: Job, counts: Dataset, *, introns: bool) -> Dataset:
     table = graph.lsvs(candidates[is_retained])
     if table.empty:
         raise SpliceryError("the cohort has no LSV: no exon has two well-covered junctions")
-    lsvs = job.store.draft("lsvs", key)
+    lsvs = (elsewhere or job.store).draft("lsvs", key)
     _write_rows(lsvs, counts, table)
     declare_rows(lsvs, schema.connection_count, lsvs, *shape_of(lsvs))
     job.runner.map("Gathering LSVs", partial(_copy_counts, counts, lsvs), tiles_of(lsvs))

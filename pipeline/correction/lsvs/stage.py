@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from splicery.pipeline.correction.lsvs.from_cohort import cohort_lsvs
 from splicery.pipeline.correction.lsvs.from_table import OwnTable, table_lsvs
-from splicery.pipeline.job import Job
+from splicery.pipeline.job import Job, log
 from splicery.storage import schema
 from splicery.storage.dataset import Dataset
 from splicery.storage.release import Release
@@ -23,13 +23,15 @@ def define_lsvs(job: Job, table: OwnTable | None, *, introns: bool) -> None:
         publish(job.store, base, cohort_lsvs(job, job.store.counts(base), introns=introns))
 
 
-def current_lsvs(job: Job, release: Release) -> Dataset:
+def current_lsvs(job: Job, release: Release, elsewhere: Store | None = None) -> Dataset:
     """The table that was chosen, or else the LSVs of the release's counts, built if need be."""
     chosen = published(job.store, release, "lsvs")
     if chosen and is_current(chosen, release):
+        if "table" in chosen.attrs and release.counts:
+            log.warning(f"Using {chosen.attrs['table']}; `lsvs` returns to the store's counts.")
         return chosen
     introns = chosen.attrs["introns"] if chosen else True
-    return cohort_lsvs(job, job.store.counts(release), introns=introns)
+    return cohort_lsvs(job, job.store.counts(release), introns=introns, elsewhere=elsewhere)
 
 
 def is_current(lsvs: Dataset, release: Release) -> bool:
