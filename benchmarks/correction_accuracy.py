@@ -17,12 +17,12 @@ from splicery.storage.array_types import Array, Floats
 
 LSVS = 20_000
 KNOWN: dict[str, Any] = {"confounders": ("batch",), "keep": ("tissue",), "reference": ("b1",)}
+LEARNED: dict[str, Any] = {"unknown": 1, "keep": ("tissue",), "reference": ("batch=b1",)}
 VARIANTS: dict[str, dict[str, Any]] = {
     "moccasin": {"method": "moccasin"},
     "neither": {"weighted": False, "shrink": False},
     "weighted": {"shrink": False},
     "shrunk": {"weighted": False},
-    "default": {},
     "default, stzl": {"scale": "stzl"},
 }
 
@@ -42,6 +42,7 @@ def errors(experiment: Experiment, counts: Array) -> dict[str, float]:
         "error to unperturbed": to_clean.mean(),
         "off by 0.2 from truth": (to_truth > 0.2).sum() / in_batch.sum(),
         "error to truth": to_truth.mean(),
+        "the same in shifted LSVs": to_truth[experiment.is_perturbed[counted.nonzero()[0]]].mean(),
     }
 
 
@@ -63,23 +64,23 @@ def tissue_signal(experiment: Experiment, cohort: Cohort, *, corrected: bool) ->
     }
 
 
-def _errors_by_method(experiment: Experiment) -> dict[str, dict[str, float]]:
+def corrected_counts(cohort: Cohort) -> Floats:
+    return np.asarray(cohort.correction()["corrected_count"])
+
+
+def _report(experiment: Experiment, cohort: Cohort) -> None:
     block = Block.of(experiment.sizes, experiment.counts)
     counts = {"uncorrected": experiment.counts, "no batch effect": experiment.unperturbed} | {
         name: corrected_in_memory(block, experiment.sheet, settings_for(**KNOWN, **options))
         for name, options in VARIANTS.items()
     }
-    return {name: errors(experiment, each) for name, each in counts.items()}
-
-
-def _signal_by_method(experiment: Experiment) -> dict[str, dict[str, float]]:
-    with tempfile.TemporaryDirectory() as folder:
-        cohort = table_cohort(Path(folder), experiment.sizes, experiment.counts, experiment.sheet)
-        found = {"uncorrected": tissue_signal(experiment, cohort, corrected=False)}
-        for name, options in (("known", KNOWN), ("learned", {"keep": "tissue", "unknown": 1})):
-            cohort.correct(**options)
-            found[name] = tissue_signal(experiment, cohort, corrected=True)
-    return found
+    signals = {"uncorrected": tissue_signal(experiment, cohort, corrected=False)}
+    for name, options in (("default", KNOWN), ("default, learned", LEARNED)):
+        cohort.correct(**options)
+        counts[name] = corrected_counts(cohort)
+        signals[name] = tissue_signal(experiment, cohort, corrected=True)
+    for found in ({name: errors(experiment, each) for name, each in counts.items()}, signals):
+        print(pd.DataFrame(found).T.round(4).to_string())
 
 
 def main() -> None:
@@ -87,8 +88,9 @@ def main() -> None:
     for share, shift in product((0.02, 0.05, 0.2), (0.02, 0.1, 0.6)):
         experiment = simulate(LSVS, share, shift)
         print(f"\n{share:.0%} of the LSVs, shifted by {shift:.0%}")
-        for found in (_errors_by_method(experiment), _signal_by_method(experiment)):
-            print(pd.DataFrame(found).T.round(4).to_string())
+        with tempfile.TemporaryDirectory() as folder:
+            table = experiment.sizes, experiment.counts, experiment.sheet
+            _report(experiment, table_cohort(Path(folder), *table))
 
 
 if __name__ == "__main__":

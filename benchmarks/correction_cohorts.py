@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from benchmarks.measure import SHARED
 from splicery import Cohort
 from splicery.pipeline.correction import shrinkage
 from splicery.pipeline.correction.lsvs.block import Block
@@ -14,7 +15,6 @@ from splicery.pipeline.correction.request import design_for
 from splicery.pipeline.correction.settings import Settings
 from splicery.storage.array_types import Bools, Floats, Ints
 
-SHARED = Path(__file__).resolve().parents[2] / "shared"
 _MOST_JUNCTIONS = 5
 
 

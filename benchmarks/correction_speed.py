@@ -3,7 +3,6 @@
 import logging
 import resource
 import tempfile
-import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -16,6 +15,7 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from benchmarks.correction_cohorts import corrected_in_memory, simulate, table_cohort
+from benchmarks.measure import measured
 from splicery import Cohort
 from splicery.pipeline.correction.lsvs.block import Block
 from splicery.pipeline.correction.settings import settings_for
@@ -28,9 +28,9 @@ LEARNED: dict[str, Any] = {"keep": ("tissue",), "unknown": 1}
 
 
 def seconds(work: Callable[[], object]) -> float:
-    start = time.process_time()
-    work()
-    return time.process_time() - start
+    with measured() as usage:
+        work()
+    return usage.cpu
 
 
 def least_squares(block: Block, design: np.ndarray) -> None:

@@ -17,8 +17,8 @@ REMOVED, KEPT, BASELINE = "removed", "kept", "baseline"
 class Effect:
     term: Term
     role: str
-    reference: int | None = None
-    """The level to correct to; None is the average over the fitted samples."""
+    reference: float | None = None
+    """The level or the value to correct to; None is the average over the fitted samples."""
 
     @property
     def width(self) -> int:
@@ -36,6 +36,8 @@ class Design:
     effects: tuple[Effect, ...]
     """The widest first, since the solver treats that one's block as the diagonal that it is."""
     is_fitted: Bools
+    is_reference: Bools | None = None
+    """The samples to whose average the learned factors are corrected, if not the fitted ones."""
 
     @classmethod
     def of(cls, effects: Sequence[Effect], is_fitted: Bools) -> "Design":
@@ -45,8 +47,12 @@ class Design:
     def with_factors(self, factors: Floats) -> "Design":
         spread = float(self.is_fitted.sum()) ** -0.5
         learned = [
-            Effect(Term(f"factor{number}", (), values / spread, 0, spread), REMOVED)
-            for number, values in enumerate(factors.T, 1)
+            Effect(
+                Term(f"factor{number}", (), values, 0, spread),
+                REMOVED,
+                None if self.is_reference is None else values[self.is_reference].mean(),
+            )
+            for number, values in enumerate(factors.T / spread, 1)
         ]
         return replace(self, effects=(*self.effects, *learned))
 
@@ -79,7 +85,9 @@ class Design:
         target: Floats = self.matrix()[self.is_fitted].mean(axis=0) * self.is_removed
         for effect, first in zip(self.effects, self.edges, strict=False):
             if effect.reference is not None:
-                target[first : first + effect.width] = np.arange(effect.width) == effect.reference
+                is_level = np.arange(effect.width) == effect.reference
+                values = is_level if effect.term.levels else effect.reference
+                target[first : first + effect.width] = values
         return target
 
     def matrix(self) -> sparse.csr_array:

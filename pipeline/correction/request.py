@@ -20,8 +20,13 @@ def design_for(settings: Settings, covariates: Covariates) -> Design:
     is_fitted = _fitted_samples(settings.controls, covariates)
     effects = [Effect(term, REMOVED) for term in encode(settings.confounders, covariates)]
     effects += [Effect(term, KEPT) for term in encode(settings.keep, covariates)]
+    is_reference = None
     for wanted in settings.reference:
-        effects = _with_reference(effects, wanted, is_fitted)
+        if settings.unknown and is_reference is None and _is_of_other_column(wanted, effects):
+            column, _, level = wanted.partition("=")
+            is_reference = members(column, level, covariates)[1]
+        else:
+            effects = _with_reference(effects, wanted, is_fitted)
     effects = [effect for effect in effects if _varies(effect.term, is_fitted)]
     if not settings.unknown and all(effect.role == KEPT for effect in effects):
         raise SpliceryError(
@@ -33,7 +38,8 @@ def design_for(settings: Settings, covariates: Covariates) -> Design:
     for effect in effects:
         log.info(f"{'Removing' if effect.role == REMOVED else 'Keeping'} {effect.term}.")
         _warn_of_unfitted_levels(effect, is_fitted)
-    return Design.of(effects, is_fitted)
+    _warn_of_unnamed_groups(settings, covariates)
+    return replace(Design.of(effects, is_fitted), is_reference=is_reference)
 
 
 def members(column: str, level: str, covariates: Covariates) -> tuple[str, Bools]:
@@ -54,6 +60,12 @@ def _fitted_samples(controls: str | None, covariates: Covariates) -> Bools:
     if not is_split:
         raise SpliceryError(f"controls must be COLUMN=VALUE, not {controls!r}")
     return members(column, level, covariates)[1]
+
+
+def _is_of_other_column(wanted: str, effects: Sequence[Effect]) -> bool:
+    column, is_split, _ = wanted.partition("=")
+    confounders = [effect.term.column.casefold() for effect in _with_role(effects, REMOVED)]
+    return bool(is_split) and column.casefold() not in confounders
 
 
 def _with_reference(effects: list[Effect], wanted: str, is_fitted: Bools) -> list[Effect]:
@@ -143,6 +155,13 @@ def _with_role(effects: Sequence[Effect], role: str) -> list[Effect]:
 
 def _names(effects: Sequence[Effect]) -> str:
     return " and ".join(effect.term.column for effect in effects)
+
+
+def _warn_of_unnamed_groups(settings: Settings, covariates: Covariates) -> None:
+    """`outliers` fits each group apart, so users may expect the same here."""
+    groups = {cells.get("group") for cells in covariates.values()}
+    if len(groups) > 1 and "group" not in map(str.casefold, settings.columns):
+        log.warning("All groups are corrected together; --keep group preserves their differences.")
 
 
 def _warn_of_unfitted_levels(effect: Effect, is_fitted: Bools) -> None:

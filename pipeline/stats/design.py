@@ -76,7 +76,11 @@ def _term(request: str, table: pd.DataFrame) -> Term:
         raise SpliceryError(f"{column} is empty for {some_of(values.index[values.isna()])}")
     numbers = pd.to_numeric(values.str.replace(",", "."), errors="coerce")
     is_number = np.isfinite(numbers)
-    is_mostly_amounts = is_number.mean() > 0.8 and not _are_codes(column, numbers[is_number])
+    # Labels often mix whole numbers with text, but seldom fractions.
+    least_share = 0.5 if (numbers[is_number] % 1).any() else 0.8
+    is_mostly_amounts = is_number.mean() > least_share and not _are_codes(
+        column, numbers[is_number]
+    )
     if kind == NUMBER or (not kind and is_mostly_amounts):
         if not is_number.all():
             raise SpliceryError(

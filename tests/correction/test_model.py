@@ -178,6 +178,30 @@ def test_a_bad_design_is_refused_by_name(options, cause):
         design_of(COLUMNS, **options)
 
 
+def test_a_measurement_with_many_notes_in_it_is_not_taken_for_a_category():
+    with pytest.raises(SpliceryError, match="rin is not a number for 6, 7"):
+        design_of({"rin": [7.1, 8.2, 9] * 2 + ["n/a", "?"]}, confounders=("rin",))
+
+
+def test_groups_that_are_not_kept_get_a_warning(caplog):
+    columns = {"batch": BATCHES["batch"], "group": BATCHES["tissue"]}
+    design_of(columns, confounders=("batch",), keep=("group",))
+    assert "--keep group" not in caplog.text
+    design_of(columns, confounders=("batch",))
+    assert "--keep group" in caplog.text
+
+
+def test_an_obvious_effect_is_removed_from_one_of_a_few_lsvs():
+    rng = np.random.default_rng(0)
+    psi = np.tile(rng.uniform(0.2, 0.8, (30, 1)), 6)
+    psi[0] = np.repeat([0.8, 0.4], 3)
+    first = rng.binomial(100, psi)
+    block = Block.of([2] * 30, np.hstack([first, 100 - first]).reshape(60, -1))
+    sheet = pd.DataFrame({"sample": list("abcdef"), "batch": list("xxxyyy")})
+    corrected = corrected_in_memory(block, sheet, Settings(confounders=("batch",)))[0] / 100
+    assert abs(corrected[:3].mean() - corrected[3:].mean()) < 0.04
+
+
 def test_a_numeric_family_id_is_a_category():
     assert design_of(COLUMNS, confounders=("family_id",), keep=("intercept",)).rank == 6
 

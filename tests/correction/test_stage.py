@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.correction_accuracy import KNOWN, tissue_signal
+from benchmarks.correction_accuracy import KNOWN, LEARNED, corrected_counts, errors, tissue_signal
 from benchmarks.correction_cohorts import simulate, table_cohort, write_counts
 from splicery import SpliceryError
 from splicery.pipeline import tiling
@@ -21,6 +21,12 @@ def test_the_tissue_signal_is_kept_and_its_fdr_held(experiment, cohort, options)
     found = tissue_signal(experiment, cohort, corrected=True)
     assert max(found["its FDR"], found["the test's FDR"]) < 0.08
     assert found["P > 0.95"] > 0.8 * (experiment.tissue_delta > 0.35).sum()
+
+
+def test_a_learned_batch_is_corrected_to_the_reference_samples(experiment, cohort):
+    cohort.correct(**LEARNED)
+    before, after = (errors(experiment, c) for c in (experiment.counts, corrected_counts(cohort)))
+    assert after["off by 0.2"] <= 0.12 * before["off by 0.2"]
 
 
 def test_a_correction_in_an_unbalanced_design_adds_no_false_calls(tmp_path):
