@@ -26,7 +26,6 @@ from splicery.storage.schema import sample_id
 from splicery.storage.store import Store
 
 
-
 def latest_result(store: Store, kind: str) -> tuple[Dataset, Dataset]:
     """The correction or the comparison, and the LSVs that it was made from."""
     release = store.latest()

@@ -26,7 +26,9 @@ RETAINED_READS, RETAINED_SHARE, RETAINED_SAMPLES = 5, 0.05, 0.1
 site's reads are unspliced, in such a share of the samples."""
 
 
-def cohort_lsvs(job: Job, counts: Dataset, *, introns: bool, elsewhere: Store | None = None) -> Dataset:
+def cohort_lsvs(
+    job: Job, counts: Dataset, *, introns: bool, elsewhere: Store | None = None
+) -> Dataset:
     """If the store lacks them, they are written to it, or else `elsewhere`."""
     key = key_of(VERSION, counts.key, introns)
     if lsvs := job.store.find("lsvs", key):
