@@ -179,3 +179,12 @@ def test_unusable_columns_are_named(request_, cause):
     del table["s0"]["lab"]
     with pytest.raises(SpliceryError, match=cause):
         encode([request_], table)
+
+
+def test_letter_case_makes_no_level_and_an_ambiguous_comma_is_refused():
+    table = covariates(
+        tissue=["blood", "Skin", "Blood", "skin"], reads=["1,200", "950", "2,050", "7"]
+    )
+    assert encode(["tissue"], table)[0].levels == ("Blood", "Skin")
+    with pytest.raises(SpliceryError, match="1,200 could mark decimals or thousands"):
+        encode(["reads"], table)

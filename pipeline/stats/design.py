@@ -87,9 +87,16 @@ def _term(request: str, table: pd.DataFrame) -> Term:
                 f"{column} is not a number for {some_of(values.index[~is_number])}. "
                 f"If it names groups, write {column}:{CATEGORY}"
             )
+        if values.str.fullmatch(r"[-+]?([1-9]\d{0,2}(,\d{3})?|0)").all() and numbers.mod(1).any():
+            example = values[values.str.contains(",")].iloc[0]
+            raise SpliceryError(
+                f"in {column}, the comma of {example} could mark decimals or thousands. "
+                "Write decimals with a point, and thousands without a mark"
+            )
         centre, spread = float(numbers.mean()), float(numbers.std() or 1)
         return Term(column, (), (numbers.to_numpy(float) - centre) / spread, centre, spread)
-    codes, levels = pd.factorize(values, sort=True)
+    # Blood and blood are one level.
+    codes, levels = pd.factorize(values.groupby(values.str.casefold()).transform("min"), sort=True)
     return Term(column, tuple(levels), codes)
 
 

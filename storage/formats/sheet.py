@@ -111,8 +111,14 @@ def _entries(table: SmallTable, unit: str, folder: str) -> Iterator[_Entry]:
         for column, name in enumerate(table.header)
         if name and column not in (sample, path, strand)
     }
+    spellings: dict[int, dict[str, str]] = {
+        covariates[n]: {} for n in _LOWER_CASED if n in covariates
+    }
     for row in table.rows:
         given = {column: cell for column, cell in enumerate(row.cells) if cell not in _MISSING}
+        # Blood and blood are one group.
+        for at in spellings.keys() & given.keys():
+            given[at] = spellings[at].setdefault(given[at].casefold(), given[at])
         parsed = SheetRow(
             sample=row.cell(sample),
             path=_resolved(row.cell(path), folder) if path in given else None,

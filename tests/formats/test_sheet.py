@@ -113,3 +113,9 @@ def test_drop_rows_that_are_repeated_external_or_dna_only(write):
 def test_real_sheets(shared, name, samples, paths):
     rows = read_sheet(shared / "real" / name, needs_paths=True)
     assert (len(rows), sum(row.path is not None for row in rows)) == (samples, paths)
+
+
+def test_letter_case_makes_no_second_group():
+    table = pd.DataFrame({"sample": ["a", "b", "c"], "Group": ["Blood", "", "blood"]})
+    rows = read_sheet(table, needs_paths=False)
+    assert [row.covariates.get("group") for row in rows] == ["Blood", None, "Blood"]
