@@ -17,6 +17,8 @@ LOOPBACK = "127.0.0.1"
 WORKER_BYTES = 2 << 30
 CONNECT_SECONDS = 15
 
+# Ctrl-C reaches the workers too, and each would print a traceback. Their client stops them.
+_IGNORE_INTERRUPTS = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
 _LOCAL_SETTINGS = {
     # Tasks are few and long, so the sampling profiler and the pulse checks only cost time.
     "distributed.worker.profile.enabled": False,
@@ -71,6 +73,7 @@ def _local_cluster(workers: int | None) -> LocalCluster:
         dashboard_address=None,
         scheduler_kwargs={"dashboard_address": f"{LOOPBACK}:0"},
         silence_logs=logging.CRITICAL,
+        preload=[_IGNORE_INTERRUPTS],
     )
 
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -33,7 +33,7 @@ class Runner:
     """Connects on the first task, so that a run with nothing to do starts no workers.
 
     `workers=0` runs tasks in this process. A task that raises one of `final_errors` is not
-    retried.
+    retried, unless that is also an `OSError`, which may pass.
     """
 
     def __init__(
@@ -97,7 +97,7 @@ class Runner:
         guarded = _Guarded(task, self._final_errors)
         with ExitStack() as stack:
             if self._workers == 0:
-                finished: Iterator[tuple[int, Any]] = enumerate(map(guarded, items))
+                finished: Iterator[tuple[int, Any]] = enumerate(map(guarded.retried, items))
             else:
                 finished = stack.enter_context(closing(self._on_cluster(guarded, items)))
             advance = stack.enter_context(progress(label, len(items), shown=self._show_progress))
@@ -122,7 +122,7 @@ class Runner:
         indexes = {future.key: index for index, future in enumerate(futures)}
         try:
             for future in as_completed(futures, loop=self._client.loop):
-                yield indexes[future.key], _outcome(future)
+                yield indexes[future.key], _outcome(future, task)
         finally:
             self._client.cancel(futures)
 
@@ -138,10 +138,27 @@ class _Guarded:
             try:
                 return self.task(item)
             except self.final_errors as error:
+                if isinstance(error, OSError):
+                    raise
                 return Failure(str(error))
 
+    def retried(self, item: Any) -> Any:
+        """What a cluster does for a task, in this process."""
+        for _ in range(RETRIES):
+            with suppress(Exception):
+                return self(item)
+        try:
+            return self(item)
+        except Exception as error:
+            return self.failure(error)
 
-def _outcome(future: "Future[Any]") -> Any:
+    def failure(self, error: Exception) -> Failure:
+        if isinstance(error, self.final_errors):
+            return Failure(str(error))
+        return Failure(f"{type(error).__name__}: {error}", error)
+
+
+def _outcome(future: "Future[Any]", task: _Guarded) -> Any:
     from distributed import KilledWorker
 
     try:
@@ -149,4 +166,4 @@ def _outcome(future: "Future[Any]") -> Any:
     except KilledWorker as error:
         return Failure(_WORKER_DIED, error)
     except Exception as error:
-        return Failure(f"{type(error).__name__}: {error}", error)
+        return task.failure(error)

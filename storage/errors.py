@@ -7,6 +7,10 @@ class SpliceryError(Exception):
     """A problem that the user can mend. Its message names the cause and needs no traceback."""
 
 
+class TransferError(SpliceryError, OSError):
+    """A disk or a server failed. That may pass, and does not mean that the file is gone."""
+
+
 def listing(lines: Iterable[str], limit: int = 30) -> str:
     """Problems for a message, each on an indented line of its own."""
     listed = list(lines)

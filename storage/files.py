@@ -10,14 +10,14 @@ from typing import IO
 import fsspec
 from fsspec.implementations.local import LocalFileSystem, make_path_posix
 
-from splicery.storage.errors import SpliceryError
+from splicery.storage.errors import SpliceryError, TransferError
 
 Location = str | os.PathLike[str]
 
 CONCURRENT_REQUESTS = 16
 
-_USER_AND_PASSWORD = re.compile(r"(?<=://)[^/@\s]+@")
-_QUERY = re.compile(r"(https?://[^\s?]+)\?[^\s'\"]*")
+_USER_AND_PASSWORD = re.compile(r"(?<=://)[^/?\s]+@")
+_QUERY = re.compile(r"(https?://[^\n?]+)\?[^\s'\"]+")
 
 
 def absolute(location: Location) -> str:
@@ -48,13 +48,27 @@ def filesystem(location: Location) -> tuple[fsspec.AbstractFileSystem, str]:
 
 @contextmanager
 def explained(location: Location) -> Iterator[None]:
-    """Turn the failures that a retry cannot mend into a message that names the file."""
+    """Turn the failures of a file system into a message that names the file."""
     try:
         yield
+    except SpliceryError:
+        raise
     except FileNotFoundError as error:
-        raise SpliceryError(f"{redacted(location)}: no such file") from error
+        # fsspec reports any refusal by a web server in this way, and S3 an absent bucket.
+        detail = f" ({redacted(str(error.__cause__))})" if error.__cause__ else ""
+        raise SpliceryError(f"{redacted(location)}: no such file{detail}") from error
     except (IsADirectoryError, NotADirectoryError, PermissionError) as error:
-        raise SpliceryError(f"{redacted(location)}: {error.strerror or error}") from error
+        raise SpliceryError(_message(location, error)) from error
+    except Exception as error:
+        # Each remote file system has errors of its own, with no common base.
+        if not (isinstance(error, OSError) or "://" in absolute(location)):
+            raise
+        raise TransferError(_message(location, error)) from error
+
+
+def _message(location: Location, error: Exception) -> str:
+    cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    return f"{redacted(location)}: {redacted(cause)}"
 
 
 @contextmanager
@@ -81,11 +95,13 @@ def identity(location: Location) -> str:
 
 
 def identities(locations: Sequence[Location]) -> list[str | SpliceryError]:
-    """The identity of many files, or why each has none."""
+    """The identity of many files, or why each has none. A `TransferError` is raised."""
 
     def attempt(location: Location) -> str | SpliceryError:
         try:
             return identity(location)
+        except TransferError:
+            raise
         except SpliceryError as error:
             return error
 

@@ -107,7 +107,8 @@ class Folder:
             shutil.rmtree(path, ignore_errors=True)
         else:
             # Not `rm`, which would take brackets in the path for a pattern.
-            list(self._each(fs.rm_file, fs.find(path)))
+            with files.explained(self.url):
+                list(self._each(fs.rm_file, fs.find(path)))
 
     def _each(self, request: Callable[[Any], Result], items: Iterable[Any]) -> Iterator[Result]:
         """Remote requests overlap, a bounded number at a time."""

@@ -76,10 +76,15 @@ class Store:
 
     def latest(self) -> Release:
         """The newest release; number 0 and empty before the first commit."""
-        stems = [name.removesuffix(".json") for name in (self.root / "commits").names()]
-        number = max((int(stem) for stem in stems if stem.isdecimal()), default=0)
-        document = (self.root / "commits").read(f"{number}.json") if number else None
-        return Release.from_document(document) if document else Release()
+        return next(self.history(), Release())
+
+    def history(self) -> Iterator[Release]:
+        """The releases, from the newest back."""
+        commits = self.root / "commits"
+        stems = [name.removesuffix(".json") for name in commits.names()]
+        for number in sorted((int(stem) for stem in stems if stem.isdecimal()), reverse=True):
+            if document := commits.read(f"{number}.json"):
+                yield Release.from_document(document)
 
     def counts(self, release: Release) -> Dataset:
         if release.counts is None:

@@ -13,6 +13,7 @@ from distributed import Client
 from splicery.cluster import connection
 from splicery.cluster.errors import ClusterError
 from splicery.cluster.runner import RETRIES, Runner
+from splicery.storage.errors import SpliceryError, TransferError
 from tests.conftest import free_port
 
 
@@ -32,14 +33,23 @@ def process_id(_):
     return os.getpid()
 
 
-def test_passing_faults_are_retried_and_final_ones_are_not(scheduler, tmp_path):
+@pytest.mark.parametrize("in_process", [False, True])
+def test_passing_faults_are_retried_and_final_ones_are_not(scheduler, tmp_path, in_process):
+    where = {"workers": 0} if in_process else {"scheduler": scheduler}
     items = [("passing", RETRIES, OSError), ("final", 9, ValueError), ("lasting", 9, OSError)]
-    with Runner(scheduler=scheduler, final_errors=(ValueError,)) as runner:
+    with Runner(**where, final_errors=(ValueError,)) as runner:
         passing, final, lasting = runner.attempt("Work", partial(flaky, tmp_path), items)
         with pytest.raises(ClusterError, match="Work failed: OSError: the cause"):
             runner.map("Work", partial(flaky, tmp_path), items[2:])
     assert (passing, final.cause, lasting.cause) == ("passing", "the cause", "OSError: the cause")
     assert (tmp_path / "final").read_text() == "x"
+
+
+def test_a_failed_transfer_is_retried_though_it_has_a_message(scheduler, tmp_path):
+    items = [("passing", RETRIES, TransferError), ("lasting", 9, TransferError)]
+    with Runner(scheduler=scheduler, final_errors=(SpliceryError,)) as runner:
+        passing, lasting = runner.attempt("Work", partial(flaky, tmp_path), items)
+    assert (passing, lasting.cause) == ("passing", "the cause")
 
 
 def test_a_local_cluster_listens_on_loopback_and_survives_dead_workers(tmp_path):
@@ -69,6 +79,23 @@ def test_nothing_to_do_needs_no_scheduler_and_an_absent_one_is_named(monkeypatch
         assert runner.map("Work", process_id, []) == []
         with pytest.raises(ClusterError, match="no Dask scheduler answers"):
             runner.map("Work", process_id, [1])
+
+
+def test_ctrl_c_stops_busy_workers_quietly(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(
+        "import os, signal, time\n"
+        "from splicery.cluster.runner import Runner\n"
+        "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+        "try:\n"
+        "    with Runner(workers=1) as runner:\n"
+        "        runner.one('Work', lambda n: (os.killpg(0, signal.SIGINT), time.sleep(n)), 600)\n"
+        "except KeyboardInterrupt:\n"
+        "    print('stopped')\n"
+    )
+    command, options = [sys.executable, script], {"start_new_session": True, "timeout": 120}
+    done = subprocess.run(command, capture_output=True, text=True, check=True, **options)
+    assert (done.stdout, done.stderr) == ("stopped\n", "")
 
 
 def test_a_script_needs_no_main_guard(tmp_path):

@@ -1,9 +1,11 @@
 """The store, on a local folder and on S3."""
 
+import errno
 import json
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -149,6 +151,15 @@ def test_scratch_is_removed_after_a_failure(store):
     with pytest.raises(KeyboardInterrupt):
         fail()
     assert not (store.root / "scratch").names()
+
+
+def test_a_full_disk_is_named(tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", full)
+    with pytest.raises(SpliceryError, match="store: No space left on device"):
+        Store.open(tmp_path / "store", create=True)
 
 
 def test_absent_and_newer_stores_are_refused(tmp_path, bucket):

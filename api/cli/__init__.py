@@ -8,7 +8,7 @@ from splicery.cli import correction, counting, outliers, results, whole
 from splicery.cli.app import app
 from splicery.storage.errors import SpliceryError
 
-_BROKEN_PIPE = 141
+_INTERRUPTED, _BROKEN_PIPE = 130, 141
 
 for module in (whole, counting, outliers, correction, results):
     app.add_typer(module.commands)
@@ -20,9 +20,18 @@ def main() -> None:
     log.setLevel(logging.INFO)
     try:
         app(prog_name="splicery")
+    except SystemExit as ending:
+        if ending.code == _INTERRUPTED:
+            log.warning("Interrupted. What was finished is kept; run the command again to go on.")
+        raise
     except BrokenPipeError:
         # As after `| head`. Python would complain again when it flushes at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(_BROKEN_PIPE)
     except SpliceryError as error:
         sys.exit(f"Error: {error}")
+    except OSError as error:
+        # Such as a disk that fills up under an export.
+        from splicery.storage.files import redacted
+
+        sys.exit(f"Error: {redacted(str(error))}")
