@@ -1,7 +1,7 @@
 """The cohort's contigs: one list for all its files, whatever style each names them in."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from functools import cached_property
 
 import numpy as np
@@ -53,6 +53,10 @@ class Contigs:
             notes.append(f"Contig names were matched across styles: {some_of(sorted(restyled))}.")
         names = sorted(chosen, key=lambda name: (contig_order(name), name))
         return cls(names, map(chosen.__getitem__, names)), notes
+
+    def without(self, names: Container[str]) -> "Contigs":
+        kept = [index for index, name in enumerate(self.names) if name not in names]
+        return Contigs((self.names[at] for at in kept), (self.lengths[at] for at in kept))
 
     def indexes(self, names: Iterable[str]) -> Ints:
         """The index of each name, in any style, or -1."""

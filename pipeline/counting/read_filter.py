@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 
+from splicery.storage.errors import SpliceryError
+
+MAX_QUALITY = 255
+
 
 @dataclass(frozen=True)
 class ReadFilter:
@@ -9,6 +13,13 @@ class ReadFilter:
 
     min_mapq: int = 0
     keep_duplicates: bool = True
+
+    def __post_init__(self) -> None:
+        _check_quality("--min-mapq", self.min_mapq)
+
+    def __str__(self) -> str:
+        duplicates = "keep" if self.keep_duplicates else "drop"
+        return f"--min-mapq {self.min_mapq} --{duplicates}-duplicates"
 
 
 @dataclass(frozen=True)
@@ -19,3 +30,12 @@ class AlleleFilter:
     # on the Phred scale of GSNAP and minimap2, 10 is a one-in-ten chance of a wrong place.
     min_mapq: int = 10
     min_base_quality: int = 13
+
+    def __post_init__(self) -> None:
+        _check_quality("--allele-min-mapq", self.min_mapq)
+        _check_quality("--min-base-quality", self.min_base_quality)
+
+
+def _check_quality(option: str, value: object) -> None:
+    if not (isinstance(value, int) and 0 <= value <= MAX_QUALITY):
+        raise SpliceryError(f"{option} must be an integer from 0 to {MAX_QUALITY}, not {value!r}")

@@ -1,6 +1,6 @@
 """The task that reads one alignment file and writes its part."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 import numpy as np
 
@@ -32,7 +32,8 @@ class Counting:
 @dataclass(frozen=True)
 class AlignmentFile:
     sample: str
-    url: str
+    url: str = field(repr=False)
+    """May be signed, and Dask logs the arguments of a task that fails."""
     identity: str
     part: str
     alleles: str | None

@@ -1,6 +1,6 @@
 """`count`: read the alignment files that the store lacks, and publish the sheet's cohort."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -15,7 +15,7 @@ from splicery.storage import files
 from splicery.storage.errors import SpliceryError, listing, some_of
 from splicery.storage.formats.sheet import SheetRow
 from splicery.storage.release import Release, Sample
-from splicery.storage.store import key_of
+from splicery.storage.store import Store, key_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,34 +38,17 @@ def count(job: Job, sheet: Sequence[SheetRow], options: CountOptions) -> Release
         release = replace(release, panel=store_panel(job, options.sites))
     sheet = _with_splicing_input(sheet)
     present, archived = _locate(job, sheet, release, options)
+    unlisted = _unlisted(sheet, base, options.add)
+    _check_added_to(job, [sample for sample in unlisted if not sample.imported], present, options)
     release = with_sheet_tables(job, release, sheet)
-    parts = job.store.find_all("samples", [file.part for file in present])
-    uncounted = {file.sample for file, part in zip(present, parts, strict=True) if part is None}
-    lacking = _lacking_alleles(job, present) - uncounted
-    if options.reread:
-        uncounted, lacking = uncounted | lacking, set()
-    elif lacking:
-        log.warning(
-            f"{some_of(sorted(lacking))} were counted before these SNP sites were given, and have "
-            "no allele counts for them. Add --reread to read their files again."
-        )
-    failures = _read(job, [file for file in present if file.sample in uncounted], release, options)
-
-    earlier = {sample.name: sample for sample in base.samples}
-    counted = {name: earlier[name] for name in archived}
-    for file in present:
-        before = earlier.get(file.sample)
-        kept = before.alleles if before and before.part == file.part else None
-        if file.sample not in failures or (before and before.part == file.part):
-            alleles = kept if file.sample in lacking | set(failures) else file.alleles
-            counted[file.sample] = Sample(
-                file.sample, file.part, _source(file.url), alleles=alleles
-            )
-    samples = _cohort(sheet, counted, release, options.add)
+    counted, failures = _count_files(job, present, release, options)
+    imported = [sample for sample in release.samples if sample.imported]
+    samples = (*unlisted, *_listed(sheet, [*imported, *archived, *counted]))
+    _name_those_without_alleles(samples, release, options)
     if samples:
         release = publish_cohort(job, base, replace(release, samples=samples, failures=failures))
     if failures:
-        raise _failed(failures, present, len(counted))
+        raise _failed(failures, present, len(samples))
     return release
 
 
@@ -79,43 +62,109 @@ def _with_splicing_input(sheet: Sequence[SheetRow]) -> list[SheetRow]:
 
 def _locate(
     job: Job, sheet: Sequence[SheetRow], release: Release, options: CountOptions
-) -> tuple[list[AlignmentFile], list[str]]:
+) -> tuple[list[AlignmentFile], list[Sample]]:
     """The sheet's files, and the samples whose counted files have gone, as to cold storage."""
-    earlier = {sample.name: sample for sample in release.samples}
-    rows = [row for row in sheet if row.path]
-    present, archived, problems = [], [], []
-    for row, identity in zip(rows, files.identities([str(r.path) for r in rows]), strict=True):
-        before, url = earlier.get(row.sample), str(row.path)
-        if before and before.imported:
-            problems.append(f"{row.sample}: the store has imported counts under this name")
-        elif isinstance(identity, str):
-            part = key_of(row.sample, identity, options.read_filter)
-            alleles = key_of(part, release.panel, options.allele_filter) if release.panel else None
-            present.append(AlignmentFile(row.sample, url, identity, part, alleles))
-        elif before and before.source == _source(url) and _has_filter(job, before, options):
-            archived.append(row.sample)
+    imported = {sample.name for sample in release.samples if sample.imported}
+    urls = {row.sample: row.path for row in sheet if row.path}
+    present, gone, problems = [], {}, {}
+    for (name, url), found in zip(urls.items(), files.identities([*urls.values()]), strict=True):
+        if name in imported:
+            problems[name] = "the store has imported counts under this name"
+        elif isinstance(found, str):
+            part = key_of(name, found, options.read_filter)
+            alleles = _alleles_key(part, release, options)
+            present.append(AlignmentFile(name, url, found, part, alleles))
         else:
-            problems.append(f"{row.sample}: {identity}")
+            gone[name], problems[name] = files.redacted(url), str(found)
+    archived = []
+    for sample in _last_counted(job.store, gone):
+        stored = ReadFilter(**job.store.get("samples", sample.part).attrs["read_filter"])
+        if stored == options.read_filter:
+            archived.append(sample)
+            del problems[sample.name]
+        else:
+            problems[sample.name] += f"; its stored counts need {stored}"
     if problems:
-        raise SpliceryError(f"nothing was counted, because of these samples:{listing(problems)}")
+        lines = listing(f"{name}: {problem}" for name, problem in problems.items())
+        raise SpliceryError(f"nothing was counted, because of these samples:{lines}")
     if archived:
-        log.info(f"The files of {some_of(archived)} are gone; their stored counts are used.")
+        names = some_of(sample.name for sample in archived)
+        log.info(f"The files of {names} are gone; their stored counts are used.")
     return present, archived
 
 
-def _has_filter(job: Job, sample: Sample, options: CountOptions) -> bool:
-    stored = job.store.get("samples", sample.part).attrs["read_filter"]
-    return ReadFilter(**stored) == options.read_filter
+def _last_counted(store: Store, sources: dict[str, str]) -> Iterator[Sample]:
+    """The samples once counted from these sources, even if they have left the cohort since."""
+    wanted, releases = dict(sources), store.history()
+    while wanted and (release := next(releases, None)):
+        for sample in release.samples:
+            if not sample.imported and wanted.get(sample.name) == sample.source:
+                del wanted[sample.name]
+                yield sample
 
 
-def _source(url: str) -> str:
-    return files.redacted(url)
+def _alleles_key(part: str, release: Release, options: CountOptions) -> str | None:
+    return key_of(part, release.panel, options.allele_filter) if release.panel else None
 
 
-def _lacking_alleles(job: Job, present: Sequence[AlignmentFile]) -> set[str]:
-    wanted = {file.sample: file.alleles for file in present if file.alleles}
-    found = job.store.find_all("alleles", list(wanted.values()))
-    return {sample for sample, dataset in zip(wanted, found, strict=True) if dataset is None}
+def _unlisted(sheet: Sequence[SheetRow], base: Release, add: bool) -> list[Sample]:
+    """The samples that stay in the cohort though the sheet does not list them."""
+    names = {row.sample for row in sheet}
+    unlisted = [sample for sample in base.samples if sample.name not in names]
+    if leaving := [sample.name for sample in unlisted if not (add or sample.imported)]:
+        log.warning(
+            f"{some_of(leaving)} are not in the sheet, and leave the cohort; --add would keep "
+            "them. Their counts stay in the store, and come back when a sheet lists them."
+        )
+    return [sample for sample in unlisted if add or sample.imported]
+
+
+def _check_added_to(
+    job: Job, staying: Sequence[Sample], present: Sequence[AlignmentFile], options: CountOptions
+) -> None:
+    """Another read filter would make false outliers, and a file counted twice would hide some."""
+    arriving = {file.identity: file.sample for file in present}
+    parts = job.store.get_all("samples", [sample.part for sample in staying])
+    for sample, part in zip(staying, parts, strict=True):
+        if (stored := ReadFilter(**part.attrs["read_filter"])) != options.read_filter:
+            raise SpliceryError(
+                f"the cohort's sample {sample.name} was counted with {stored}. Give the same "
+                "options, or list every sample in the sheet to count them all again"
+            )
+        if twin := arriving.get(part.attrs["source"]):
+            raise SpliceryError(
+                f"{twin} has the same file as the cohort's sample {sample.name}. To rename a "
+                "sample, list every sample in the sheet and leave out --add"
+            )
+
+
+def _count_files(
+    job: Job, present: Sequence[AlignmentFile], release: Release, options: CountOptions
+) -> tuple[list[Sample], dict[str, str]]:
+    """Read what the store lacks. Returns the samples that have counts, and the failures."""
+    uncounted = _absent(job.store, "samples", {file.sample: file.part for file in present})
+    lacking = _absent(job.store, "alleles", {f.sample: f.alleles for f in present if f.alleles})
+    wanted = uncounted | lacking if options.reread else uncounted
+    failures = _read(job, [file for file in present if file.sample in wanted], release, options)
+    succeeded = wanted.difference(failures)
+    uncounted, lacking = uncounted - succeeded, lacking - succeeded
+    earlier_alleles = {sample.part: sample.alleles for sample in release.samples}
+    counted = [
+        Sample(
+            file.sample,
+            file.part,
+            files.redacted(file.url),
+            alleles=earlier_alleles.get(file.part) if file.sample in lacking else file.alleles,
+        )
+        for file in present
+        if file.sample not in uncounted
+    ]
+    return counted, failures
+
+
+def _absent(store: Store, kind: str, keys: dict[str, str]) -> set[str]:
+    found = store.find_all(kind, list(keys.values()))
+    return {sample for sample, dataset in zip(keys, found, strict=True) if dataset is None}
 
 
 def _read(
@@ -123,8 +172,7 @@ def _read(
 ) -> dict[str, str]:
     """Count the files, and return the cause of each failure."""
     panel = job.store.get("panels", release.panel) if release.panel else None
-    fasta = files.absolute(options.fasta) if options.fasta else release.fasta
-    counting = Counting(job.store, options.read_filter, options.allele_filter, panel, fasta)
+    counting = Counting(job.store, options.read_filter, options.allele_filter, panel, release.fasta)
     outcomes = job.runner.attempt("Counting samples", partial(count_sample, counting), wanted)
     return {
         file.sample: files.redacted(outcome.cause)
@@ -133,28 +181,29 @@ def _read(
     }
 
 
-def _cohort(
-    sheet: Sequence[SheetRow], counted: dict[str, Sample], base: Release, add: bool
-) -> tuple[Sample, ...]:
-    """The sheet's samples with its strands and covariates, and those that stay beside them."""
-    available = {sample.name: sample for sample in base.samples if sample.imported} | counted
-    listed = [
-        replace(available[row.sample], strand=row.strand, covariates=row.covariates)
+def _listed(sheet: Sequence[SheetRow], available: Sequence[Sample]) -> list[Sample]:
+    """The sheet's samples that have counts, with its strands and covariates."""
+    by_name = {sample.name: sample for sample in available}
+    return [
+        replace(by_name[row.sample], strand=row.strand, covariates=row.covariates)
         for row in sheet
-        if row.sample in available
+        if row.sample in by_name
     ]
-    names = {row.sample for row in sheet}
-    unlisted = [sample for sample in base.samples if sample.name not in names]
-    if leaving := [sample.name for sample in unlisted if not (add or sample.imported)]:
+
+
+def _name_those_without_alleles(
+    samples: Sequence[Sample], release: Release, options: CountOptions
+) -> None:
+    counted = [sample for sample in samples if not sample.imported]
+    if lacking := [s.name for s in counted if s.alleles != _alleles_key(s.part, release, options)]:
         log.warning(
-            f"{some_of(leaving)} are not in the sheet, and leave the cohort; --add would keep "
-            "them. Their counts stay in the store, and come back when a sheet lists them."
+            f"{some_of(lacking)} have no allele counts for these SNP sites and cut-offs. "
+            "List them in the sheet and add --reread to read their files again."
         )
-    return (*(sample for sample in unlisted if add or sample.imported), *listed)
 
 
 def _failed(failures: dict[str, str], present: Sequence[AlignmentFile], kept: int) -> SpliceryError:
-    urls = {file.sample: _source(file.url) for file in present}
+    urls = {file.sample: files.redacted(file.url) for file in present}
     lines = [f"{sample} ({urls[sample]}): {cause}" for sample, cause in failures.items()]
     advice = f"\nThe other {kept:,} are in the store. Mend or remove these and run again."
     return SpliceryError(

@@ -52,12 +52,10 @@ class CountTables:
 
     def sites(self) -> Iterator[pd.DataFrame]:
         yield self._frame(np.empty((2, 0), np.int64), np.empty(0, np.int8), self._no_counts())
-        stored_keys = np.append(site_keys(*stored_sites(self.counts)[:3]), np.iinfo(np.int64).max)
+        tiled = stored_sites(self.counts)
         for table in self._catalogue(whole_contigs=True):
             rows = self._sites_of(table)
-            keys = site_keys(*rows[:3])
-            stored = np.searchsorted(stored_keys, keys)
-            stored[stored_keys[stored] != keys] = -1
+            stored = _places_among(tiled, rows)
             for window, counts in self._windows(schema.site_nonsplit_count, rows, stored):
                 chosen = rows.take(window)
                 yield from self._frames(
@@ -127,3 +125,13 @@ class CountTables:
 
     def _no_counts(self) -> Ints:
         return np.empty((len(self._names), 0), np.int32)
+
+
+def _places_among(tiled: Rows, sites: Rows) -> Ints:
+    """Each site's row in the tiles, or -1.
+
+    A site that only a rare junction makes primary has no unstranded reads in the tiles.
+    """
+    known, wanted = (2 * site_keys(*rows[:3]) + rows.primary for rows in (tiled, sites))
+    places = np.searchsorted(known, wanted)
+    return np.where(np.append(known, -1)[places] == wanted, places, -1)

@@ -3,7 +3,10 @@
 import os
 import re
 import shutil
+import threading
 from collections import Counter
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pandas as pd
@@ -255,6 +258,74 @@ def test_a_sample_left_out_of_the_sheet_leaves_and_can_return(
     assert files_read == ["a", "b"]
 
 
+def test_a_sample_can_return_after_its_file_has_gone(tmp_path):
+    cohort = counted(tmp_path, {"a": spliced(3)})
+    (tmp_path / "a.bam").unlink()
+    counted(tmp_path, {"b": spliced(5)})
+    sheet = sheet_of({name: tmp_path / f"{name}.bam" for name in "ab"})
+    with pytest.raises(SpliceryError, match="no such file; its stored counts need --min-mapq 0"):
+        cohort.count(sheet, min_mapq=5)
+    cohort.count(sheet)
+    assert rows(cohort) == [["chr1", 1001, 1100, "*", 3, 5]]
+
+
+def test_adding_refuses_another_filter_and_a_file_that_is_there_already(tmp_path):
+    cohort = counted(tmp_path, {"a": spliced(3)}, min_mapq=20)
+    with pytest.raises(SpliceryError, match="a was counted with --min-mapq 20 --keep-duplicates"):
+        counted(tmp_path, {"b": spliced(5)}, add=True)
+    with pytest.raises(SpliceryError, match="new has the same file as the cohort's sample a"):
+        cohort.count(sheet_of({"new": tmp_path / "a.bam"}), add=True, min_mapq=20)
+    counted(tmp_path, {"b": spliced(5)}, add=True, min_mapq=20)
+    assert rows(cohort) == [["chr1", 1001, 1100, "*", 3, 5]]
+
+
+@pytest.mark.parametrize("option", ["min_mapq", "allele_min_mapq", "min_base_quality"])
+@pytest.mark.parametrize("value", [-1, 256, 0.5])
+def test_a_quality_out_of_range_is_refused(tmp_path, option, value):
+    with pytest.raises(SpliceryError, match=f"--{option.replace('_', '-')} must be an integer"):
+        counted(tmp_path, {"a": spliced(1)}, **{option: value})
+
+
+class SignedOnly(SimpleHTTPRequestHandler):
+    def send_head(self):
+        return super().send_head() if self.path.endswith("?sig=SECRET") else self.send_error(403)
+
+
+def test_signed_urls_work_and_stay_out_of_the_store(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    write_alignments(tmp_path / "a.bam", spliced(3), {"chr1": 2000})
+    (tmp_path / "genome.fa").write_text(f">chr1\n{'A' * 1000}GT{'A' * 96}AG{'A' * 900}\n")
+    cohort = local_cohort(tmp_path / "store")
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SignedOnly, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/{{}}?sig=SECRET".format
+        with pytest.raises(SpliceryError, match="403") as refused:
+            cohort.count(sheet_of({"a": url("a.bam") + "2"}))
+        cohort.count(sheet_of({"a": url("a.bam")}, vcf=url("a.vcf")), fasta=url("genome.fa"))
+        server.shutdown()
+    assert rows(cohort) == [["chr1", 1001, 1100, "+", 3]]
+    texts = [str(refused.value), *(path.read_text() for path in tmp_path.glob("store/**/*.json"))]
+    assert not any("SECRET" in text for text in texts)
+
+
+def test_a_mitochondrion_of_another_length_than_the_genome_s_is_left_out(tmp_path, caplog):
+    fasta = tmp_path / "genome.fa"
+    fasta.write_text(f">chr1\n{'A' * 9000}\n>chrM\n{'A' * 16571}\n")
+    contigs, mitochondrial = {"a": {"chr1": 9000, "chrM": 16569}}, spliced(3, contig=1)
+    cohort = counted(tmp_path, {"a": spliced(3) + mitochondrial}, contigs=contigs, fasta=fasta)
+    assert [row[0] for row in rows(cohort)] == ["chr1"]
+    assert "chrM is left out" in caplog.text
+    with pytest.raises(SpliceryError, match=r"no contig with reads remains\. chrM is left out"):
+        counted(tmp_path, {"a": mitochondrial}, contigs=contigs)
+
+
+def test_a_site_s_count_does_not_depend_on_the_rows_exported_with_it(tmp_path):
+    antisense = spliced(25, name="x", flag=0x10) + spliced(1, "20M150N20M", name="y", flag=0x10)
+    samples = {"a": spliced(30) + antisense, "b": spliced(30) + spliced(4, "40M", name="u")}
+    cohort = counted(tmp_path, samples, ["forward", "unstranded"])
+    assert rows(cohort, "sites", region="chr1:1000") == rows(cohort, "sites")[:2]
+
+
 def test_sites_given_later_ask_before_reading_again(simulated, tmp_path, files_read, caplog):
     sheet, cohort = sheet_of({"a": simulated.bams[0]}), local_cohort(tmp_path)
     before = cohort.count(sheet).release
@@ -313,6 +384,6 @@ def test_a_gene_nested_in_an_intron_is_not_named_for_it(tmp_path):
         )
     )
     reads = spliced(20) + spliced(20, "20M30N20M", 1010, "x") + spliced(20, name="y", contig=1)
-    counts = counted(tmp_path, {"a": reads}, gtf=gtf).counts()
+    counts = counted(tmp_path, {"a": reads}, ["unstranded"], gtf=gtf).counts()
     assert counts["junction_gene"].to_numpy().tolist() == ["HOST", "HOST;NESTED", ""]
     assert counts["junction_strand"].to_numpy().tolist() == [-1, -1, 0]

@@ -31,7 +31,7 @@ def with_references(
     if gtf:
         release = replace(release, annotation=store_annotation(job, gtf))
     if fasta:
-        return replace(release, fasta=files.redacted(Genome(fasta).location))
+        return replace(release, fasta=Genome(fasta).location)
     if release.fasta and not isinstance(files.identities([release.fasta])[0], str):
         log.warning(f"The genome {release.fasta} is gone, and is no longer used.")
         return replace(release, fasta=None)
@@ -42,7 +42,16 @@ def publish_cohort(job: Job, base: Release, release: Release) -> Release:
     counts = cohort_counts(job, release, DENSE_MIN_COUNT)
     for note in counts.attrs["notes"]:
         log.warning(note)
-    return job.store.commit(base, replace(release, counts=counts.key))
+    return job.store.commit(base, _without_secrets(replace(release, counts=counts.key)))
+
+
+def _without_secrets(release: Release) -> Release:
+    """The genome's URL may be signed, and so may one in any column of the sheet."""
+    samples = tuple(
+        replace(s, covariates={name: files.redacted(cell) for name, cell in s.covariates.items()})
+        for s in release.samples
+    )
+    return replace(release, samples=samples, fasta=release.fasta and files.redacted(release.fasta))
 
 
 def cohort_counts(job: Job, release: Release, min_count: int) -> Dataset:
@@ -59,7 +68,11 @@ def _build(job: Job, release: Release, counts: Dataset, min_count: int) -> Datas
     parts = job.store.get_all("samples", [sample.part for sample in samples])
     contigs, notes = _shared_contigs(samples, parts)
     references = References(job.store, contigs, release.annotation, release.fasta)
-    check_contigs(references.open())
+    left_out = check_contigs(references.open())
+    contigs, notes = contigs.without(left_out), notes + list(left_out.values())
+    if not contigs.names:
+        raise SpliceryError(" ".join(["no contig with reads remains.", *notes]))
+    references = replace(references, contigs=contigs)
     counts.put(schema.contig_name, np.array(contigs.names, object))
     counts.put(schema.contig_length, np.array(contigs.lengths))
 
@@ -125,7 +138,7 @@ def _doubts(samples: Sequence[Sample], summaries: Sequence[SampleSummary]) -> li
         for sample, summary in zip(samples, summaries, strict=True)
         if summary.inferred not in (None, summary.strand)
     ]
+    if not conflicts:
+        return []
     advice = "The sheet was followed; leave its strand column out to follow the reads."
-    return [f"The reads contradict the sheet's strand: {some_of(conflicts)}. {advice}"] * bool(
-        conflicts
-    )
+    return [f"The reads contradict the sheet's strand: {some_of(conflicts)}. {advice}"]

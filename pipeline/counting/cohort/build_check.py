@@ -13,8 +13,9 @@ MIN_SHARE = 0.1
 JUNCTIONS_USED = 2000
 
 
-def check_contigs(references: OpenReferences) -> None:
-    contigs = references.contigs
+def check_contigs(references: OpenReferences) -> dict[str, str]:
+    """The contigs to leave out, each with a note for the user."""
+    contigs, left_out = references.contigs, {}
     if references.genes:
         contigs.require_any(references.genes.contig_names, "the annotation")
     if references.genome:
@@ -22,8 +23,11 @@ def check_contigs(references: OpenReferences) -> None:
         for name, length in zip(contigs.names, contigs.lengths, strict=True):
             own = references.genome.length(name)
             # A much shorter sequence is an excerpt, which the motifs will judge.
-            if own and length != UNKNOWN_LENGTH and 2 * own > length:
-                check_lengths(name, {length: "the samples", own: "the FASTA file"})
+            if not own or length == UNKNOWN_LENGTH or 2 * own <= length:
+                continue
+            if note := check_lengths(name, {length: "the samples", own: "the FASTA file"}):
+                left_out[name] = note
+    return left_out
 
 
 def check_build(deep: Rows, references: OpenReferences) -> None:
