@@ -61,7 +61,7 @@ def open_output(location: Location) -> Iterator[IO[bytes]]:
     except OSError as error:
         raise mistake(location, f"cannot write in {folder}: {error.strerror}") from error
     try:
-        with stream:
+        with files.explained(location), stream:
             yield stream
         with files.explained(location):
             if is_remote:
