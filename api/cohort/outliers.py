@@ -9,6 +9,7 @@ import pandas as pd
 from splicery.cohort.base import CohortBase, as_tuple
 from splicery.pipeline.outliers.calls import Cutoffs
 from splicery.pipeline.outliers.power import measure_power
+from splicery.pipeline.outliers.published import published_fits
 from splicery.pipeline.outliers.settings import Settings, settings_for
 from splicery.pipeline.outliers.stage import find_outliers
 from splicery.pipeline.status import Status
@@ -58,7 +59,7 @@ class OutlierMethods(CohortBase):
         from splicery.pipeline.outliers.view import open_fit
 
         store = Store.open(self.url)
-        fits = store.outlier_fits(store.latest())
+        fits = published_fits(store)
         chosen = [f for f in fits if metric in (None, f.metric) and group in (None, f.group)]
         if len(chosen) != 1:
             choices = some_of([(fit.metric, fit.group) for fit in fits], 20)

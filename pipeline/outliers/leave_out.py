@@ -5,7 +5,8 @@ from scipy import sparse
 
 from splicery.storage.array_types import Floats, Ints
 
-_LEAST_REMAINDER = 1e-6
+MAX_LEAK = 0.25
+"""The most of a sample's own departure that may come back to it through the others."""
 
 
 class LeaveOut:
@@ -14,21 +15,31 @@ class LeaveOut:
     def __init__(self, factors: Floats, shrinkage: Floats, families: Ints) -> None:
         self._encoder = factors * shrinkage
         leverage = np.einsum("ij,ij->i", self._encoder, factors)
-        inflation = 1 / np.maximum(1 - leverage, _LEAST_REMAINDER)
+        inflation = _inflation(leverage, len(factors))
         self._decoder = factors * inflation[:, None]
         own = sparse.diags_array(leverage * inflation).tolil()
         for family in np.flatnonzero(np.bincount(families) > 1):
             members = np.flatnonzero(families == family)
             block = self._encoder[members] @ factors[members].T
-            remainder = (1 + _LEAST_REMAINDER) * np.eye(len(members)) - block
-            self._decoder[members] = np.linalg.solve(remainder, factors[members])
-            own[np.ix_(members, members)] = np.linalg.solve(remainder, block)
+            leverages, axes = np.linalg.eigh(block)
+            inverse = (axes * _inflation(leverages, len(factors))) @ axes.T
+            self._decoder[members] = inverse @ factors[members]
+            own[np.ix_(members, members)] = inverse @ block
         self._own = own.tocsr()
 
     def __call__(self, centred: Floats) -> Floats:
         predicted: Floats = (centred @ self._encoder) @ self._decoder.T
         predicted -= (self._own @ centred.T).T
         return predicted
+
+
+def _inflation(leverage: Floats, samples: int) -> Floats:
+    """1 / (1 - h), with a limit for a sample that is a factor of its own.
+
+    Rows are centred on a mean that includes the sample, so the others hand h / (samples (1 - h))
+    of its departure back. Among few rows, one event makes such a factor, and would explain itself.
+    """
+    return 1 / np.maximum(1 - leverage, leverage / (samples * MAX_LEAK))
 
 
 def shrinkage_of(variances: Floats, noise: float) -> Floats:

@@ -1,18 +1,19 @@
 """The injection benchmark: what a cohort can detect, by depth and effect size."""
 
 from functools import partial
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 import pandas as pd
 
-from splicery.pipeline.job import Job
+from splicery.pipeline.job import Job, log
 from splicery.pipeline.outliers.calls import Cutoffs, stored_calls
 from splicery.pipeline.outliers.engine import run_passes
 from splicery.pipeline.outliers.factors import Decomposition, tiles_of
 from splicery.pipeline.outliers.injection import MIN_CHANGE, MIN_TOTAL, Injector, copy_of_rows
 from splicery.pipeline.outliers.metrics import Ratios
 from splicery.pipeline.outliers.precision import average_precision, score_histograms
+from splicery.pipeline.outliers.published import published_fits
 from splicery.pipeline.outliers.settings import stored_settings
 from splicery.storage import schema
 from splicery.storage.array_types import Floats, Ints
@@ -23,16 +24,16 @@ from splicery.storage.release import OutlierFit
 _DEPTHS = (MIN_TOTAL, 20, 50, 200, np.inf)
 _CHANGES = (MIN_CHANGE, 0.3, 0.5, 1.0)
 _MAX_RATE = 0.05
+_ADVISED_INJECTED = 100
 
 
 def measure_power(job: Job, cutoffs: Cutoffs, rate: float, seed: int) -> pd.DataFrame:
     """Refit each published fit with outliers injected. The store's results do not change."""
-    if not 0 < rate <= _MAX_RATE or seed < 0 or cutoffs.fdr >= 1:
-        raise SpliceryError(f"give a rate in (0, {_MAX_RATE}], a seed from 0 and an FDR below 1")
-    tables = [
-        _power_of(job, published, cutoffs, rate, seed)
-        for published in job.store.outlier_fits(job.store.latest())
-    ]
+    if not (0 < rate <= _MAX_RATE and 0 <= seed < 2**64 and cutoffs.fdr < 1):
+        raise SpliceryError(
+            f"give a rate in (0, {_MAX_RATE}], a seed in [0, 2^64) and an FDR below 1"
+        )
+    tables = [_power_of(job, fit, cutoffs, rate, seed) for fit in published_fits(job.store)]
     return pd.concat(tables, ignore_index=True)
 
 
@@ -50,23 +51,30 @@ def _power_of(
         tallies = job.runner.map("Finding the injected", partial(_tally, copy), tiles_of(copy))
         calls = stored_calls(copy, settings, cutoffs)
         changes = copy.read_cells(schema.call_injected, calls["feature"], calls["sample"])
-    injected = sum(tally for tally, _ in tallies)
-    found = _by_bin(calls["total"], changes)
-    depths = [f"{low}-{high - 1}" for low, high in pairwise(_DEPTHS[:-1])]
-    sizes = [f"{low}-{high}" for low, high in pairwise(_CHANGES)]
-    bins = pd.MultiIndex.from_product([[*depths, f"{_DEPTHS[-2]}+"], sizes])
-    table = pd.DataFrame([*bins, ("all", "all")], columns=["totalCounts", "deltaPsi"])
-    table["injected"] = np.append(injected, np.sum(injected)).astype(int)
-    table["found"] = np.append(found, found.sum()).astype(int)
-    table["recall"] = (table["found"] / table["injected"]).round(3)
-    overall = table.index[-1]
-    table.loc[overall, "averagePrecision"] = round(
-        average_precision(np.sum([h for _, h in tallies], axis=0)), 3
-    )
-    table.loc[overall, "otherCallsPerSample"] = round((changes == 0).sum() / len(known), 3)
+    injected, histograms = (np.sum(each, axis=0) for each in zip(*tallies, strict=True))
+    if injected.sum() < _ADVISED_INJECTED:
+        log.warning(
+            f"Only {injected.sum():.0f} outliers were injected into {published.metric}, too few "
+            "to measure its recall well. A higher --rate gives more."
+        )
+    precision = average_precision(histograms) if injected.any() else np.nan
+    table = _recalls(injected, _by_bin(calls["total"], changes))
+    table.loc[table.index[-1], "averagePrecision"] = round(precision, 3)
+    table.loc[table.index[-1], "otherCallsPerSample"] = round((changes == 0).sum() / len(known), 3)
     table.insert(0, "type", published.metric)
     table.insert(0, "group", published.group)
     return table
+
+
+def _recalls(injected: Floats, found: Floats) -> pd.DataFrame:
+    """A row for each depth and size of change, and a last one for all."""
+    depths = [f"{low}-{high - 1}" for low, high in pairwise(_DEPTHS[:-1])]
+    sizes = [f"{low}-{high}" for low, high in pairwise(_CHANGES)]
+    bins = [*product([*depths, f"{_DEPTHS[-2]}+"], sizes), ("all", "all")]
+    table = pd.DataFrame(bins, columns=["totalCounts", "deltaPsi"])
+    table["injected"] = np.append(injected, injected.sum()).astype(int)
+    table["found"] = np.append(found, found.sum()).astype(int)
+    return table.assign(recall=(table["found"] / table["injected"]).round(3))
 
 
 def _stored_ratios(fit: Dataset, rows: slice | Ints) -> Ratios:

@@ -30,7 +30,10 @@ from splicery.storage.version import VERSION
 MIN_SAMPLES = 4
 ADVISED_SAMPLES = 30
 ADVISED_LOCAL_SAMPLES = 10
+MIN_UNRELATED_SHARE = 0.25
 WHOLE_COHORT = ""
+NO_FAMILY = ("", "0", "-", ".", "?", "na", "n/a", "nan", "no", "none", "null", "unknown")
+"""What sheets and pedigree files write for a sample without relatives."""
 
 
 class TooLittleDataError(SpliceryError):
@@ -71,13 +74,16 @@ class _Group:
     def __post_init__(self) -> None:
         self._tested: dict[Settings, Ints] = {}
         self.prefix = f"in group {self.name}, " if self.name else ""
+        self._where = f" in group {self.name}" if self.name else ""
 
     def fit(self, settings: Settings) -> Dataset:
         source = self._source
-        if settings.metric == "theta" and not self._has_nonsplit.any():
-            raise TooLittleDataError("theta needs non-split counts, and no sample has any")
+        if settings.metric == "theta" and (having := self._has_nonsplit.sum()) < MIN_SAMPLES:
+            raise TooLittleDataError(
+                f"theta needs non-split counts in {MIN_SAMPLES} samples, and {having} have any"
+            )
         terms = encode(settings.covariates, {s.name: s.covariates for s in self.samples})
-        families = self._families(settings)
+        families = self._families if settings.relatives_apart else np.arange(len(self.samples))
         design = [term.matrix.tolist() for term in terms]
         key = key_of(
             VERSION, self.counts.key, self.columns.tolist(), settings, design, families.tolist()
@@ -124,14 +130,21 @@ class _Group:
             )
         return self._tested[shared]
 
-    def _families(self, settings: Settings) -> Ints:
-        labels = [
-            ("family", sample.covariates["family"])
-            if settings.relatives_apart and "family" in sample.covariates
-            else ("sample", sample.name)
-            for sample in self.samples
-        ]
-        return pd.factorize(pd.Series(labels))[0]
+    @cached_property
+    def _families(self) -> Ints:
+        """A number for each sample, which only relatives share."""
+        labels = pd.Series([sample.covariates.get("family", "") for sample in self.samples])
+        is_related = ~labels.str.lower().isin(NO_FAMILY)
+        for family, size in labels[is_related].value_counts().items():
+            # Without a background, every p-value of these samples would be 1.
+            if len(labels) - size < max(MIN_SAMPLES - 1, len(labels) * MIN_UNRELATED_SHARE):
+                log.warning(
+                    f"The family {family} has {size} of the {len(labels)} samples{self._where}, "
+                    "which leaves too few to compare them with. They are treated as unrelated."
+                )
+                is_related &= labels != family
+        owners = ("family " + labels).where(is_related, [f"sample {s.name}" for s in self.samples])
+        return pd.factorize(owners)[0]
 
     @cached_property
     def _has_nonsplit(self) -> np.ndarray:
@@ -140,7 +153,7 @@ class _Group:
     @cached_property
     def _source(self) -> Source:
         """Checks the group once, and says what limits its results."""
-        size, where = len(self.samples), f" in group {self.name}" if self.name else ""
+        size, where = len(self.samples), self._where
         if size < MIN_SAMPLES:
             raise TooLittleDataError(
                 f"too few samples ({size}): a test needs {MIN_SAMPLES}, and has little power "

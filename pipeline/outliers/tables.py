@@ -11,8 +11,8 @@ import pandas as pd
 from splicery.pipeline.annotation import Genes
 from splicery.pipeline.contigs import Contigs
 from splicery.pipeline.gene_labels import join_labels
-from splicery.pipeline.job import log
 from splicery.pipeline.outliers.events.group import group_events
+from splicery.pipeline.outliers.published import published_fits
 from splicery.pipeline.outliers.results.columns import Tabulator
 from splicery.pipeline.outliers.results.fit import FitResults
 from splicery.pipeline.outliers.results.genes import check_panels
@@ -71,11 +71,7 @@ def _open_fits(store: Store, query: Query) -> Iterator[FitResults]:
         genes = Genes.load(store, counts.attrs["annotation"], contigs)
         return counts, Transcripts(genes, contigs) if genes else None
 
-    release = store.latest()
-    published = store.outlier_fits(release)
-    if any(fit.counts != release.counts for fit in published):
-        log.warning("These outliers are older than the counts; `outliers` brings them up to date.")
-    for fit in published:
+    for fit in published_fits(store):
         dataset = store.get("outliers", fit.key)
         yield FitResults(fit, dataset, *inputs(dataset.attrs["counts"]), query)
 

@@ -12,7 +12,6 @@ from splicery.pipeline.outliers.events.shapes import NONE
 from splicery.pipeline.outliers.events.tracing import ROLES, Tracer
 from splicery.pipeline.outliers.results.fit import FitResults
 from splicery.pipeline.outliers.results.transcripts import overlapping
-from splicery.storage import schema
 from splicery.storage.array_types import Bools
 from splicery.storage.dataset import Table
 from splicery.storage.store import Store
@@ -23,7 +22,7 @@ def group_events(
 ) -> list[pd.DataFrame]:
     """For each fit, the events of its wanted cells, indexed by the cells' keys."""
     first = fits[0]
-    tracer = Tracer(store, first.counts, first.dataset.read(schema.sample_column))
+    tracer = Tracer(store, first.counts, first.dataset)
 
     def traced(calls: pd.DataFrame) -> Table:
         events = {str(name): calls[name].to_numpy() for name in calls} | tracer.trace(calls)

@@ -12,7 +12,7 @@ from splicery.pipeline.counting.cohort.rows import stored_junctions
 from splicery.pipeline.outliers.events.shapes import NONE, Seeds, Usage, merge_usage, trace_events
 from splicery.pipeline.search import find_pairs, run_starts
 from splicery.storage import schema
-from splicery.storage.array_types import Bools, Floats, Ints
+from splicery.storage.array_types import Array, Bools, Floats, Ints
 from splicery.storage.dataset import Dataset, Table
 from splicery.storage.store import Store
 
@@ -24,16 +24,14 @@ _THREADS = 4
 
 
 class Tracer:
-    """For one group of samples, given as columns of the counts."""
+    """For the samples of one fit."""
 
-    def __init__(self, store: Store, counts: Dataset, columns: Ints) -> None:
+    def __init__(self, store: Store, counts: Dataset, fit: Dataset) -> None:
+        columns = fit.read(schema.sample_column)
         self._store, self._contigs = store, Contigs.of(counts)
         self._keys = counts.read(schema.sample_part)[columns]
         strands = counts.read(schema.sample_strand)[columns]
-        # Keys are hashes, so this choice is arbitrary but independent of the samples' order.
-        order = np.argsort(self._keys)
-        is_imported = strands[order] == IMPORTED
-        controls = np.append(order[is_imported][:CONTROLS], order[~is_imported][:CONTROLS])
+        controls = _controls(self._keys, fit.read(schema.sample_family), strands == IMPORTED)
         rows = stored_junctions(counts)
         firsts = np.flatnonzero(run_starts(rows.loci, rows.tails))
         depths = counts.read(schema.sample_split_reads)[columns]
@@ -87,6 +85,15 @@ class Tracer:
 
     def _part(self, sample: int) -> Part:
         return Part(self._store.get("samples", self._keys[sample]), self._contigs)
+
+
+def _controls(keys: Array, families: Ints, is_imported: Bools) -> Ints:
+    """One of each family, lest a trio beside DROP's controls make its own junction a usual one."""
+    # Keys are hashes, so this choice is arbitrary but independent of the samples' order.
+    order = np.argsort(keys)
+    unrelated = order[~pd.Index(families[order]).duplicated()]
+    order = unrelated if len(unrelated) >= MIN_CONTROLS else order
+    return np.append(order[is_imported[order]][:CONTROLS], order[~is_imported[order]][:CONTROLS])
 
 
 def _medians(shares: Floats) -> Floats:

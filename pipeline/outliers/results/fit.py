@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from splicery.pipeline.contigs import Contigs
 from splicery.pipeline.outliers.calls import (
@@ -50,7 +51,7 @@ class FitResults:
         )
         annotation = transcripts.genes if transcripts else None
         self.genes = FitGenes(dataset.read(schema.gene_name), self.labels, self.places, annotation)
-        self._is_chosen = np.isin(self.names, query.selection.samples or self.names)
+        self._is_chosen = pd.Index(self.names).isin(query.selection.samples or self.names)
         self._in_region = np.ones(len(contig), bool)
         if region := query.selection.region_on(self.contigs):
             first, last, _ = self.places
