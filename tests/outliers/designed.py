@@ -31,7 +31,7 @@ def strand_of(gene):
     return "+-"[gene % 2]
 
 
-def draw_counts(seed=0):
+def draw_counts(seed=0, events=EVENTS):
     """Junction and site tables, with too little noise for a chance call."""
     rng, split, nonsplit = np.random.default_rng(seed), {}, {}
     for gene in range(GENES):
@@ -43,7 +43,7 @@ def draw_counts(seed=0):
     for gene in (2, 3):
         split[gene, 1301, 2000] = rng.integers(9, 12, len(NAMES))
         nonsplit[gene, 1300, 1301] = rng.integers(1, 4, len(NAMES))
-    for gene, sample, share, lost, gained in EVENTS:
+    for gene, sample, share, lost, gained in events:
         column = NAMES.index(sample)
         for start, end in (INTRONS[intron] for intron in lost):
             split[gene, start, end][column] *= 1 - share
@@ -72,7 +72,7 @@ def write_counts(folder, junctions, sites=None):
     return folder
 
 
-def write_gtf(path):
+def write_gtf(path, more=""):
     parts = [("exon", *exon) for exon in EXONS]
     parts += [("CDS", max(s, CODING[0]), min(e, CODING[1])) for s, e in EXONS[1:]]
     path.write_text(
@@ -82,13 +82,14 @@ def write_gtf(path):
             for gene in range(GENES)
             for kind, start, end in parts
         )
+        + more
     )
     return path
 
 
-def fitted(folder, junctions, sites, metrics=(), annotated=True, sheet=None):
+def fitted(folder, junctions, sites, metrics=(), annotated=True, sheet=None, more_gtf=""):
     cohort = local_cohort(folder / "store")
-    gtf = write_gtf(folder / "genes.gtf") if annotated else None
+    gtf = write_gtf(folder / "genes.gtf", more_gtf) if annotated else None
     cohort.import_counts(write_counts(folder / "counts", junctions, sites), gtf=gtf, sheet=sheet)
     cohort.outliers(metrics, q=0)
     return cohort

@@ -16,7 +16,7 @@ EVERYTHING = {"fdr": 1, "delta": 0, "min_count": 0}
 @pytest.fixture(scope="module")
 def cohort(tmp_path_factory):
     sheet = pd.DataFrame({"sample": NAMES, "group": ["blood", "skin"] * 20, "HPO_TERMS": ""})
-    sheet.loc[0, "HPO_TERMS"] = "HP:0000001, HP:0000002,HP:0000003"
+    sheet.loc[0, "HPO_TERMS"] = "HP:0000001, HP:0000002,HP:0000003 HP:0000009"
     folder = tmp_path_factory.mktemp("tables")
     return fitted(folder, *draw_counts(), ("jaccard", "theta"), sheet=sheet)
 
@@ -123,10 +123,11 @@ def test_frasers_annotations(cohort):
 
 
 @pytest.mark.parametrize("table", ["outliers", "genes", "events"])
-def test_blacklist_and_hpo(cohort, table, tmp_path):
+def test_blacklist_and_hpo(cohort, table, tmp_path, caplog):
     # The first region ends on the base before the intron of a,b; the others take 007's ends.
     bed = written(
-        tmp_path / "bad.bed", "track name=x\n1\t42000\t42089\n1 1100 1101 name\n1 1999 2000"
+        tmp_path / "bad.bed",
+        "track name=x\n1\t42000\t42089\n1 1100 1101 name\n1 1999 2000\n2 0 99999",
     )
     rows = ["hpo_id\thpo_name\tncbi_gene_id\tgene_symbol", "HP:0000001\tOne, mild\t1\tG0"]
     rows += ["HP:0000002\tTwo\t1\tG0", "HP:0000003\tThree\t2\tG1", "HP:0000004\tFour\t1\tG0"]
@@ -135,6 +136,7 @@ def test_blacklist_and_hpo(cohort, table, tmp_path):
     assert set(found.loc[found["blacklist"], "sampleID"]) == {"007"}
     overlaps = found[["sampleID", "HPO_id_overlap", "HPO_label_overlap"]].dropna().to_numpy()
     assert set(map(tuple, overlaps)) == {("007", "HP:0000001;HP:0000002", "One, mild;Two")}
+    assert "no gene for HP:0000009." in caplog.text
     with pytest.raises(SpliceryError, match="header with gene_symbol"):
         cohort.table(table, hpo=bed)
 

@@ -32,4 +32,7 @@ def shared_terms(samples: Sequence[Sample], location: Location) -> pd.DataFrame:
     if unreadable := [name for name, numbers in given.items() if not numbers]:
         log.warning(f"The HPO_TERMS of {some_of(unreadable)} hold no term such as HP:0001250.")
     terms = pd.DataFrame(pairs, columns=["sample", "term"])
-    return terms.merge(read_gene_terms(location, set(terms["term"])), on="term")
+    genes = read_gene_terms(location, set(terms["term"]))
+    if unlisted := sorted(set(terms["term"]).difference(genes["term"])):
+        log.warning(f"The HPO file has no gene for {some_of(unlisted)}.")
+    return terms.merge(genes, on="term")
