@@ -39,7 +39,8 @@ def _inflation(leverage: Floats, samples: int) -> Floats:
     Rows are centred on a mean that includes the sample, so the others hand h / (samples (1 - h))
     of its departure back. Among few rows, one event makes such a factor, and would explain itself.
     """
-    return 1 / np.maximum(1 - leverage, leverage / (samples * MAX_LEAK))
+    remainder: Floats = np.maximum(1 - leverage, leverage / (samples * MAX_LEAK))
+    return 1 / remainder
 
 
 def shrinkage_of(variances: Floats, noise: float) -> Floats:

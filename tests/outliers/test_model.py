@@ -98,7 +98,7 @@ def test_the_paper_s_preset_fits_its_three_metrics(simulated_run, tmp_path):
     assert set(calls["type"]) == {"psi5", "psi3", "theta"}
 
 
-def test_power_grows_with_depth_and_ignores_tiles(simulated_run, tmp_path, monkeypatch):
+def test_power_ignores_tiles(simulated_run, tmp_path, monkeypatch):
     tables = []
     for folder, cells in (("whole", tiling.TILE_CELLS), ("tiled", 32 * 11)):
         monkeypatch.setattr(tiling, "TILE_CELLS", cells)
@@ -109,7 +109,13 @@ def test_power_grows_with_depth_and_ignores_tiles(simulated_run, tmp_path, monke
         assert cohort.status().release == release
         assert not list((tmp_path / folder).glob("copy/scratch/*"))
     pd.testing.assert_frame_equal(*tables)
-    by_depth = tables[0].groupby("totalCounts")[["found", "injected"]].sum()
+    assert tables[0]["found"].sum() > 0
+
+
+def test_power_grows_with_depth(planted, tmp_path):
+    cohort = copy_of(planted[0], tmp_path)
+    cohort.fit_outliers()
+    by_depth = cohort.power(rate=0.02).groupby("totalCounts")[["found", "injected"]].sum()
     recall = by_depth["found"] / by_depth["injected"]
     assert by_depth["injected"]["all"] > 80
     assert recall["50-199"] > 0.8 > recall["10-19"]
