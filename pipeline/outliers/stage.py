@@ -30,6 +30,7 @@ from splicery.storage.version import VERSION
 MIN_SAMPLES = 4
 ADVISED_SAMPLES = 30
 ADVISED_LOCAL_SAMPLES = 10
+SHALLOW_SHARE = 0.1
 MIN_UNRELATED_SHARE = 0.25
 WHOLE_COHORT = ""
 NO_FAMILY = ("", "0", "-", ".", "?", "na", "n/a", "nan", "no", "none", "null", "unknown")
@@ -164,6 +165,18 @@ class _Group:
                 f"{size:,} samples{where} are past the limit of {MAX_SAMPLES:,} in one fit; "
                 "split them with a `group` column in the sheet"
             )
+        self._warn_of_limits()
+        return Source(self.counts, self.columns, bool(self._has_nonsplit.all()))
+
+    def _warn_of_limits(self) -> None:
+        size, where = len(self.samples), self._where
+        names = np.array([sample.name for sample in self.samples], object)
+        depths = self.counts.read(schema.sample_split_reads)[self.columns]
+        if len(shallow := names[depths < SHALLOW_SHARE * np.median(depths)]):
+            log.warning(
+                f"{some_of(shallow)} have under {SHALLOW_SHARE:.0%} of the median sample's split "
+                "reads, so a lack of calls says little about them."
+            )
         if size < ADVISED_SAMPLES:
             log.warning(
                 f"With only {size} samples{where}, the test has little power: true events may "
@@ -175,15 +188,11 @@ class _Group:
                 f"Only {local} of the samples{where} come from alignment files. A batch effect "
                 "between them and the imported ones can look like outliers."
             )
-        if not self._has_nonsplit.all():
-            lacking = [
-                s.name for s, has in zip(self.samples, self._has_nonsplit, strict=True) if not has
-            ]
+        if len(lacking := names[~self._has_nonsplit]):
             log.warning(
                 f"{some_of(lacking, 3)} have no non-split counts, so the Jaccard index leaves "
                 f"them out for all samples{where}, and cannot show intron retention."
             )
-        return Source(self.counts, self.columns, bool(self._has_nonsplit.all()))
 
 
 def _groups(job: Job, counts: Dataset, samples: Sequence[Sample], by_group: bool) -> list[_Group]:

@@ -276,3 +276,10 @@ def test_unusable_settings_change_nothing(simulated_run, tmp_path, options, caus
     with pytest.raises(SpliceryError, match=cause):
         cohort.outliers(**options)
     assert cohort.status().release == simulated_run.status().release
+
+
+def test_a_shallow_sample_is_named(tmp_path, caplog):
+    counts = null_counts("binomial", 8, 100, seed=9)
+    counts.split[:, 2] //= 100
+    imported(counts, tmp_path)[0].fit_outliers()
+    assert "s2 have under 10% of the median" in caplog.text
