@@ -17,7 +17,7 @@ from splicery import Cohort
 from splicery.pipeline.simulation import Scenario, simulate_cohort
 
 FRAGMENTS = {"small": 5_000, "large": 2_505_000}
-REPEATS = 3
+REPEATS = 5
 
 
 def prepare(folder: Path, fragments: int) -> None:
@@ -29,7 +29,9 @@ def prepare(folder: Path, fragments: int) -> None:
     # featureCounts gets the windows in which FRASER counts non-split reads.
     sites = cohort.table("sites")
     windows = sites.assign(start=sites["start"] - 4, end=sites["end"] + 4, strand="+")
-    windows[["seqnames", "start", "end", "strand"]].to_csv(folder / "sites.saf", sep="\t")
+    columns = {"seqnames": "Chr", "start": "Start", "end": "End", "strand": "Strand"}
+    windows = windows[list(columns)].rename(columns=columns)
+    windows.to_csv(folder / "sites.saf", sep="\t", index_label="GeneID")
 
 
 def commands(folder: Path) -> dict[str, tuple[object, ...]]:

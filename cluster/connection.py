@@ -23,6 +23,7 @@ _LOCAL_SETTINGS = {
     # Tasks are few and long, so the sampling profiler and the pulse checks only cost time.
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "10s",
     "distributed.admin.tick.limit": "1h",
     "distributed.scheduler.worker-ttl": None,
     # By default a worker that is not back in 15 s, as on a busy machine, is given up for good.
