@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from splicery.cohort.base import Sheet
 from splicery.cohort.counting import CountingMethods
 from splicery.cohort.outliers import OutlierMethods, outlier_settings
+from splicery.cohort.variants import VariantMethods
 from splicery.pipeline.job import log
 from splicery.pipeline.outliers.stage import TooLittleDataError, find_outliers
 from splicery.pipeline.status import Status
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from splicery.pipeline.simulation.demo import DemoReport
 
 
-class Cohort(CountingMethods, OutlierMethods):
+class Cohort(CountingMethods, OutlierMethods, VariantMethods):
     """A store of samples and their results, in a folder or at any fsspec URL.
 
     Work runs on `scheduler` if it is given, on `workers` local processes if that is (0 means

@@ -1,0 +1,5 @@
+"""The commands for variant scoring."""
+
+import typer
+
+commands = typer.Typer()

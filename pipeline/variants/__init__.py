@@ -1,0 +1,1 @@
+"""The stage for variant scoring."""
