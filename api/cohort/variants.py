@@ -1,7 +1,85 @@
-"""Methods for variant scoring."""
+"""Scoring variants, with a store or without one, and training a model."""
 
-from splicery.cohort.base import CohortBase
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, overload
+
+import pandas as pd
+
+from splicery.cluster.runner import Runner
+from splicery.cohort.base import CohortBase, _as_users_error, as_tuple
+from splicery.pipeline.variants.stage import ScoreOptions, Scorer
+from splicery.pipeline.variants.stored import score_cohort
+from splicery.storage.errors import SpliceryError
+from splicery.storage.files import Location
+from splicery.storage.formats.annotation import read_annotation
+from splicery.storage.formats.variant_records import VariantFile
 
 
 class VariantMethods(CohortBase):
-    pass
+    def variants(
+        self,
+        vcf: Location,
+        *,
+        gtf: Location | None = None,
+        fasta: Location | None = None,
+        **options: Any,
+    ) -> None:
+        """Score a cohort's VCF into the store, for the tables `variants` and `carriers`.
+
+        The references default to the store's. The options are those of `score`.
+        """
+        with self._job(create=bool(gtf and fasta)) as job:
+            score_cohort(job, vcf, gtf, fasta, ScoreOptions(**options))
+
+
+@overload
+def score(
+    vcf: Location, *, gtf: Location, fasta: Location, output: Location, **options: Any
+) -> int: ...
+@overload
+def score(vcf: Location, *, gtf: Location, fasta: Location, **options: Any) -> pd.DataFrame: ...
+def score(
+    vcf: Location,
+    *,
+    gtf: Location,
+    fasta: Location,
+    output: Location | None = None,
+    **options: Any,
+) -> pd.DataFrame | int:
+    """Score every variant of a VCF: into a table, or streamed to a file whose rows are counted.
+
+    The options are `model`, `maxent`, `phylop` and `phastcons`, and those of `Cohort`.
+    """
+    with _runner(options) as runner:
+        source = VariantFile(vcf)
+        scorer = Scorer.of(read_annotation(gtf), fasta, ScoreOptions(**options))
+        if output is None:
+            return pd.concat(scorer.tables(runner, source), ignore_index=True)
+        return scorer.write(runner, source, output)
+
+
+def train(tables: Location | Sequence[Location], output: Location, **options: Any) -> pd.DataFrame:
+    """Train a model on labelled variants, and return its metrics, cross-validated by gene.
+
+    The options are named as the command's are.
+    """
+    # Imported late: scikit-learn is slow to load.
+    from splicery.pipeline.variants.training.stage import TrainOptions, train_model
+
+    with _runner(options) as runner:
+        return train_model(runner, as_tuple(tables), output, TrainOptions(**options))
+
+
+@contextmanager
+def _runner(options: dict[str, Any]) -> Iterator[Runner]:
+    """Takes the cluster's options out of `options`."""
+    with _as_users_error():
+        runner = Runner(
+            workers=options.pop("workers", None),
+            scheduler=options.pop("scheduler", None),
+            show_progress=options.pop("progress", True),
+            final_errors=(SpliceryError,),
+        )
+        with runner:
+            yield runner

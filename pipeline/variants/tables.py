@@ -1,8 +1,112 @@
-"""The stage's tables and status."""
+"""Reading the store's scored variants: by region, as tables, and in the status."""
 
-TABLES = {}
-WRITERS = {}
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pandas as pd
+
+from splicery.pipeline.contigs import UNKNOWN_LENGTH, Contigs
+from splicery.pipeline.export_options import Batches, ExportOptions
+from splicery.pipeline.selection import Region, Selection
+from splicery.pipeline.variants.columns import readable
+from splicery.storage import schema
+from splicery.storage import variants_schema as arrays
+from splicery.storage.errors import SpliceryError
+from splicery.storage.files import Location
+from splicery.storage.release import Release
+from splicery.storage.store import Store
 
 
-def status_lines(store, release):
-    return {}
+class ScoredVariants:
+    """The variants of a release. `contigs` are the VCF's, and `samples` are its samples."""
+
+    def __init__(self, store: Store, release: Release) -> None:
+        if arrays.FOLDER not in release.results:
+            raise SpliceryError("the store has no scored variants yet; run `variants` first")
+        self.dataset = dataset = store.get(arrays.FOLDER, release.results[arrays.FOLDER])
+        names = dataset.read(schema.contig_name)
+        self.contigs = Contigs(names, [UNKNOWN_LENGTH] * len(names))
+        self.samples = dataset.read(schema.sample_id)
+        self._blocks = pd.DataFrame(dataset.read_table(arrays.scored_blocks))
+        self._genes = pd.DataFrame(
+            {"name": dataset.read(schema.gene_name), "gene_id": dataset.read(schema.gene_id)}
+        )
+
+    def read(self, region: Region | None = None) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+        """Batches of scores and of their carriers, which join on `variant`. At least one.
+
+        Scores have the columns of `score`, and the number of `carriers`. Carriers have `sample`
+        (an index into `samples`), `copies` and `ploidy`.
+        """
+        blocks = self._blocks
+        if region is not None:
+            blocks = blocks[region.overlaps(*blocks[["contig", "low", "high"]].to_numpy().T)]
+        nothing = [dict.fromkeys(blocks.columns, 0)]
+        for block in blocks.drop_duplicates("scores_start").to_dict("records") or nothing:
+            rows, text, carriers = (
+                pd.DataFrame(
+                    self.dataset.read_table(
+                        variable, slice(block[f"{name}_start"], block[f"{name}_end"])
+                    )
+                )
+                for name, variable in arrays.APPENDED.items()
+            )
+            table = self._table(rows, text["byte"].to_numpy().tobytes(), carriers)
+            if region is not None:
+                table = table[region.overlaps(*rows[["contig", "pos", "end"]].to_numpy().T)]
+            yield table, carriers[carriers["variant"].isin(table["variant"])]
+
+    def _table(self, rows: pd.DataFrame, text: bytes, carriers: pd.DataFrame) -> pd.DataFrame:
+        variant = rows["variant"].astype(np.int64)
+        cells = np.array(text.decode().split("\t")[:-1], object).reshape(
+            len(arrays.TEXT_FIELDS), -1
+        )
+        own = cells[:, pd.factorize(variant)[0]]
+        alleles = pd.DataFrame(dict(zip(arrays.TEXT_FIELDS, own, strict=True)), dtype="str").assign(
+            chrom=pd.array(self.contigs.names, "str")[rows["contig"].to_numpy(np.int64)],
+            pos=rows["pos"].astype(np.int64),
+        )
+        counts = carriers["variant"].value_counts().reindex(variant, fill_value=0).to_numpy()
+        return readable(alleles, rows, self._genes).assign(carriers=counts, variant=variant)
+
+
+def _selected(store: Store, selection: Selection) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+    scored = ScoredVariants(store, store.latest())
+    chosen = selection.columns(scored.samples)
+    for table, carriers in scored.read(selection.region_on(scored.contigs)):
+        own = carriers[carriers["sample"].isin(chosen)]
+        yield table, own.assign(sample=pd.array(scored.samples[own["sample"]], "str"))
+
+
+def variant_table(store: Store, options: ExportOptions) -> Batches:
+    """A row for each variant and gene; with samples, only the variants that they carry."""
+    for table, carriers in _selected(store, options.selection):
+        kept = table[table["variant"].isin(carriers["variant"])] if options.samples else table
+        yield kept.drop(columns="variant")
+
+
+def carrier_table(store: Store, options: ExportOptions) -> Batches:
+    """A row for each variant, gene and sample that carries it."""
+    for table, carriers in _selected(store, options.selection):
+        copies, ploidy = carriers["copies"], carriers["ploidy"]
+        genotype = np.select([ploidy == 1, copies == ploidy], ["hemi", "hom"], "het")
+        genotypes = carriers[["variant", "sample"]].assign(genotype=genotype, copies=copies)
+        yield table.merge(genotypes, on="variant").drop(columns="variant")
+
+
+TABLES: dict[str, Callable[[Store, ExportOptions], Batches]] = {
+    "variants": variant_table,
+    "carriers": carrier_table,
+}
+WRITERS: dict[str, Callable[[Store, Location, ExportOptions], int]] = {}
+
+
+def status_lines(store: Store, release: Release) -> dict[str, str]:
+    if arrays.FOLDER not in release.results:
+        return {}
+    dataset = store.get(arrays.FOLDER, release.results[arrays.FOLDER])
+    attrs, (samples,) = dataset.attrs, dataset.shape(schema.sample_id)
+    return {
+        "Variants": f"{attrs['variants']:,} in {samples:,} samples; "
+        f"{attrs['called']:,} predicted to alter splicing"
+    }

@@ -59,17 +59,25 @@ class Genome:
 
     def windows(self, contig: str, starts: Ints, width: int) -> Bytes:
         """A row of upper-case ASCII from each 0-based start."""
+        return self.stretches(contig, starts, starts + width).reshape(len(starts), width)
+
+    def stretches(self, contig: str, starts: Ints, ends: Ints) -> Bytes:
+        """Half-open ranges as upper-case ASCII, end to end; N beyond the contig."""
         name = self._name(contig)
         mismatch = f"{name} is cut short or does not match the .fai index. Remove a stale index"
+        pieces = padded_ranges(starts, ends, self.lengths[name])
         with _open(self.location, self.local_path) as fasta:
             try:
-                text = "".join(fasta.fetch(name, start, start + width) for start in starts.tolist())
+                text = "".join(
+                    "N" * before + fasta.fetch(name, start, end) + "N" * after
+                    for before, start, end, after in pieces
+                )
             except (OSError, ValueError) as error:
                 raise mistake(self.location, mismatch) from error
         bases = bytearray(text.upper(), "ascii")
-        if len(bases) != len(starts) * width or b">" in bases or b"\n" in bases:
+        if len(bases) != (ends - starts).sum() or b">" in bases or b"\n" in bases:
             raise mistake(self.location, mismatch)
-        return np.frombuffer(bases, np.uint8).reshape(len(starts), width)
+        return np.frombuffer(bases, np.uint8)
 
     def length(self, contig: str) -> int | None:
         """The length of a contig, named in any style, or None if the file lacks it."""
@@ -82,6 +90,15 @@ class Genome:
         if name is None:
             raise mistake(self.location, f"has no contig {contig!r}")
         return name
+
+
+def padded_ranges(starts: Ints, ends: Ints, length: int) -> list[list[int]]:
+    """For each range: how much lies before the contig, the part within it, how much lies after."""
+    first, last = np.clip(starts, 0, length), np.clip(ends, 0, length)
+    before = np.minimum(ends, 0) - np.minimum(starts, 0)
+    after = ends - starts - before - (last - first)
+    pieces: list[list[int]] = np.column_stack([before, first, last, after]).tolist()
+    return pieces
 
 
 @functools.cache

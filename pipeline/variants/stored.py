@@ -1,0 +1,123 @@
+"""A cohort's scored variants and their carriers, in the store."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from splicery.pipeline.annotation import store_annotation
+from splicery.pipeline.contigs import UNKNOWN_LENGTH, Contigs
+from splicery.pipeline.job import Job, log
+from splicery.pipeline.variants.stage import ScoreOptions, Scorer
+from splicery.storage import files, schema
+from splicery.storage import variants_schema as arrays
+from splicery.storage.dataset import Appender, Dataset, pack
+from splicery.storage.errors import SpliceryError
+from splicery.storage.files import Location
+from splicery.storage.formats.annotation import Annotation
+from splicery.storage.formats.variant_records import VariantBatch, VariantFile
+from splicery.storage.store import key_of
+
+_CHUNK_ROWS = 1 << 16
+
+
+def score_cohort(
+    job: Job, vcf: Location, gtf: Location | None, fasta: Location | None, options: ScoreOptions
+) -> None:
+    """Score a VCF into the store. The references default to those that the store remembers."""
+    store, release = job.store, job.store.latest()
+    annotation_key = store_annotation(job, gtf) if gtf else release.annotation
+    fasta = fasta or release.fasta
+    if annotation_key is None or fasta is None:
+        raise SpliceryError("scoring variants needs an annotation and a genome: --gtf and --fasta")
+    scorer = Scorer.of(_annotation(store.get("annotation", annotation_key)), fasta, options)
+    inputs = [vcf, fasta, *(track.location for track in scorer.reference.tracks.values())]
+    key = key_of(annotation_key, scorer.model.digest(), [files.identity(each) for each in inputs])
+    if store.find(arrays.FOLDER, key) is None:
+        source = VariantFile(vcf)
+        names = {sample.name for sample in release.samples}
+        if names and source.samples and names.isdisjoint(source.samples):
+            log.warning("No sample of the VCF has the name of a sample in the store.")
+        writer = _Writer(store.draft(arrays.FOLDER, key))
+        for batch, scores in scorer.score(job.runner, source, carriers=True):
+            writer.add(batch, scores)
+        writer.finish(scorer, source)
+    # Scoring can take long, and no other result bears on it.
+    release = store.latest()
+    store.commit(release, replace(release, results=release.results | {arrays.FOLDER: key}))
+
+
+def _annotation(dataset: Dataset) -> Annotation:
+    genes = pd.DataFrame(dataset.read_table(schema.gene_spans))
+    genes = genes.assign(
+        contig=dataset.read(schema.contig_name)[genes["contig"]],
+        gene_id=dataset.read(schema.gene_id),
+        name=dataset.read(schema.gene_name),
+    )
+    exons, coding = (pd.DataFrame(dataset.read_table(v)) for v in (schema.exons, schema.coding))
+    return Annotation(genes, exons, coding)
+
+
+class _Writer:
+    """Appends batches as they come, and notes which contigs and positions each holds."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._dataset = dataset
+        self._tables = {
+            name: Appender(dataset, variable, _CHUNK_ROWS * (16 if name == "text" else 1))
+            for name, variable in arrays.APPENDED.items()
+        }
+        self._contigs: dict[str, int] = {}
+        self._blocks: list[pd.DataFrame] = []
+        self._alleles = self._called = 0
+
+    def add(self, batch: VariantBatch, scores: pd.DataFrame) -> None:
+        alleles, carriers = batch.alleles, batch.carriers
+        for name in alleles["chrom"].unique():
+            self._contigs.setdefault(name, len(self._contigs))
+        spans = pd.DataFrame(
+            {
+                "contig": pd.Index(self._contigs).get_indexer(pd.Index(alleles["chrom"])),
+                "pos": alleles["pos"],
+                "end": alleles["pos"] + alleles["ref"].str.len() - 1,
+            }
+        )
+        rows = scores.join(spans, on="allele").assign(variant=scores["allele"] + self._alleles)
+        text = "".join(
+            f"{cell}\t" for name in arrays.TEXT_FIELDS for cell in alleles[name].tolist()
+        )
+        bounds = dict(self._bounds("start"))
+        self._tables["scores"].append(pack(arrays.scored_rows, rows))
+        self._tables["text"].append(np.frombuffer(text.encode(), np.uint8)[None])
+        carried = carriers.assign(variant=carriers["allele"] + self._alleles)
+        self._tables["carriers"].append(pack(arrays.scored_carriers, carried))
+        blocks = spans.groupby("contig", as_index=False).agg(
+            low=("pos", "min"), high=("end", "max")
+        )
+        self._blocks.append(blocks.assign(**bounds, **dict(self._bounds("end"))))
+        self._alleles += len(alleles)
+        self._called += scores.loc[scores["call"] == 1, "allele"].nunique()
+
+    def finish(self, scorer: Scorer, source: VariantFile) -> None:
+        dataset, genes = self._dataset, scorer.annotation.genes
+        for table in self._tables.values():
+            table.close()
+        dataset.put_table(arrays.scored_blocks, pd.concat(self._blocks))
+        # A region on a contig without variants is empty, not a mistake.
+        seen = Contigs(self._contigs, [UNKNOWN_LENGTH] * len(self._contigs))
+        others = np.array(scorer.reference.contigs.names, object)
+        names = np.append(np.array(seen.names, object), others[seen.indexes(others) < 0])
+        dataset.put(schema.contig_name, names)
+        dataset.put(schema.sample_id, np.array(source.samples, object))
+        dataset.put(schema.gene_name, genes["name"].to_numpy(object))
+        dataset.put(schema.gene_id, genes["gene_id"].to_numpy(object))
+        dataset.finish(
+            source=files.redacted(files.absolute(source.location)),
+            variants=self._alleles,
+            called=int(self._called),
+            threshold=scorer.model.threshold,
+        )
+
+    def _bounds(self, side: str) -> Iterator[tuple[str, int]]:
+        return ((f"{name}_{side}", len(table)) for name, table in self._tables.items())

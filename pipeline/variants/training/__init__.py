@@ -1,0 +1,1 @@
+"""Learning a model from labelled variants, and judging it."""
