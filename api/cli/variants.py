@@ -28,6 +28,7 @@ TRAINING = option_group(
     "Training",
     learner=(str, "--learner", "NAME", "additive (default), boosting, or forests (the paper's)."),
     iterations=(int, "--iterations", "N", "The forests' iterations, 1 to 3. Default: 3."),
+    weights=(list[str], "--weight", "TABLE=W", "How much a table's rows count. Default: 1."),
     splice_sites=(str, "--splice-sites", "TABLE", "Learn the site model from sites and decoys."),
     motifs=(str, "--motifs", "TABLE", "Enhancers and silencers, as `hexamer` and `score`."),
     gtf=(str, "--gtf", "FILE", "Genes: for variants given by position, and for self-training."),
@@ -76,7 +77,16 @@ def train(
     from splicery.cohort import variants
     from splicery.storage.formats.writers import write_table
 
+    options["weights"] = dict(map(_weight, options["weights"] or ()))
     write_table([variants.train(tables, output, **_given(options))], "-")
+
+
+def _weight(text: str) -> tuple[str, float]:
+    name, _, weight = text.rpartition("=")
+    try:
+        return name, float(weight)
+    except ValueError:
+        raise typer.BadParameter(f"{text!r} is not TABLE=W", param_hint="--weight") from None
 
 
 def _given(options: dict[str, Any]) -> dict[str, Any]:

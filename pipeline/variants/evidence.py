@@ -44,7 +44,7 @@ class SiteChange:
     @property
     def novelty(self) -> Floats:
         """From 0 to 1: how far the cryptic site is the variant's doing."""
-        return np.clip(self.cryptic_gain / _FULL_GAIN, 0, 1)
+        return (self.cryptic_gain / _FULL_GAIN).clip(0, 1)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ Features = dict[str, Array]
 # Assayed exons are short and have little intron, so longer reaches could not be learned.
 _LONGEST_EXON = 100
 _FARTHEST = 50
+_USUAL_BITS = 8
 _RIVAL_REACH = {ACCEPTOR: (-20, 40), DONOR: (-40, 24)}
 _AG_EXCLUSION_ZONE = range(-21, -2)
 _BRANCH_ZONE = range(-44, -14)
@@ -32,7 +33,7 @@ def additive_features(evidence: Evidence) -> Features:
 
 def _site_changes(evidence: Evidence, kind: SiteKind) -> Features:
     site = evidence.sites[kind]
-    natural = np.nan_to_num(_strength(evidence, kind), nan=8) + site.change
+    natural = np.nan_to_num(_strength(evidence, kind), nan=_USUAL_BITS) + site.change
     lead = site.cryptic_after - natural
     return {
         "change": site.change,
@@ -61,9 +62,9 @@ def _regulatory_changes(evidence: Evidence) -> Features:
 
 
 def _strength(evidence: Evidence, kind: SiteKind) -> Floats:
-    """A site that is in use and scores below 0 is of a kind that the model does not know."""
+    """A site that is in use and scores this low is of a kind that the model does not know."""
     bits = evidence.sites[kind].before
-    return np.where(evidence.contexts.has(kind) & (bits >= 0), np.clip(bits, 2, 12), np.nan)
+    return np.where(evidence.contexts.has(kind) & (bits >= -5), np.clip(bits, 0, 12), np.nan)
 
 
 def _frailty(evidence: Evidence) -> Features:
@@ -124,7 +125,7 @@ def _downstream(evidence: Evidence, exons: Contexts) -> Features:
 
 def _composition(name: str, spans: Spans) -> Features:
     return {
-        f"{name}_{letter}": spans.summary((base == BASES_OF_HEXAMER).mean(1)).mean
+        f"{name}_{letter}": spans.summary(np.equal(BASES_OF_HEXAMER, base).mean(1)).mean
         for base, letter in enumerate(LETTERS)
     }
 

@@ -26,7 +26,7 @@ from splicery.pipeline.variants.contexts import (
 from splicery.pipeline.variants.excerpt import Excerpt
 from splicery.pipeline.variants.exons import ExonIndex
 from splicery.pipeline.variants.notes import MAX_ALLELE, Note
-from splicery.storage.array_types import Bytes, Floats, Ints
+from splicery.storage.array_types import Bools, Bytes, Floats, Ints
 from splicery.storage.formats.fasta import Genome
 from splicery.storage.formats.variant_tracks import Track
 from splicery.storage.loci import locus
@@ -160,13 +160,13 @@ def _contexts(rows: pd.DataFrame, reference: Reference) -> Contexts:
     return Contexts(ref, alt, written.at(*exon), offset, facts)
 
 
-def _stranded(bases: Bytes, starts: Ints, lengths: Ints, is_plus: Ints) -> Spans:
+def _stranded(bases: Bytes, starts: Ints, lengths: Ints, is_plus: Bools) -> Spans:
     """Spans on their own strand, in the bases followed by their reverse complement."""
     both = np.concatenate([bases, reverse_complement(bases)])
     return Spans.of(both, *_oriented(len(bases), starts, lengths, is_plus))
 
 
-def _oriented(size: int, starts: Ints, lengths: Ints, is_plus: Ints) -> tuple[Ints, Ints]:
+def _oriented(size: int, starts: Ints, lengths: Ints, is_plus: Bools) -> tuple[Ints, Ints]:
     first = np.where(is_plus, starts, 2 * size - starts - lengths)
     return first, first + lengths
 

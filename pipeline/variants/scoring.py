@@ -14,6 +14,7 @@ from splicery.pipeline.variants.model import Model
 from splicery.pipeline.variants.notes import Note
 from splicery.pipeline.variants.placement import Placement, Reference, place
 from splicery.pipeline.variants.sites import DONOR, KINDS
+from splicery.storage.array_types import Ints
 from splicery.storage.variants_schema import SCORE_FIELDS
 
 _DECIMALS = {"score": 4, "site_ref": 2, "site_alt": 2, "inclusion_change": 3}
@@ -81,7 +82,7 @@ def _best_exons(model: Model, evidence: Evidence, placement: Placement) -> pd.Da
     return table.iloc[best].set_axis(pairs[best])
 
 
-def _cautions(contexts: Contexts) -> np.ndarray:
+def _cautions(contexts: Contexts) -> Ints:
     is_substitution = (contexts.ref.length == 1) & (contexts.alt.length == 1)
     is_deep = np.abs(contexts.depth) > INTRON_FLANK
     return np.select([~is_substitution, is_deep], [Note.INDEL, Note.DEEP_INTRONIC], Note.NONE)

@@ -153,6 +153,4 @@ def _joined(batches: list[VariantBatch]) -> VariantBatch:
         carriers.append(batch.carriers.assign(allele=batch.carriers["allele"] + first))
         records, first = records + batch.alleles["record"].nunique(), first + len(batch.alleles)
     lines = pa.concat_arrays([batch.lines for batch in batches])
-    return VariantBatch(
-        *(pd.concat(each, ignore_index=True) for each in (alleles, carriers)), lines
-    )
+    return VariantBatch(pd.concat(alleles, ignore_index=True), pd.concat(carriers), lines)

@@ -48,7 +48,7 @@ class _Cells:
         cells = self.text(name, ".*")
         numbers = pd.to_numeric(cells, errors="coerce").astype(float)
         self.refuse(
-            ~np.isfinite(numbers) & ~cells.isin(_MISSING), f"{name} must be a number", cells
+            ~(numbers.abs() < np.inf) & ~cells.isin(_MISSING), f"{name} must be a number", cells
         )
         return numbers
 
@@ -63,7 +63,7 @@ class _Cells:
     ) -> None:
         if bad.any():
             found = "" if cells is None else f", but is {cells[bad].iloc[0]!r:.60}"
-            raise mistake(self.location, cause + found, int(bad.idxmax()))
+            raise mistake(self.location, cause + found, bad.index[bad][0])
 
 
 def read_labelled_variants(location: Location, facts: Sequence[str]) -> pd.DataFrame:

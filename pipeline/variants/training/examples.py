@@ -63,7 +63,8 @@ class Examples:
     def folds(self) -> Ints:
         """A fold for each row. A gene has the same one in every table."""
         genes = sorted(set(self.rows["gene"]), key=lambda gene: (zlib.crc32(gene.encode()), gene))
-        return pd.Index(genes).get_indexer(pd.Index(self.rows["gene"])) % FOLDS
+        ranks: Ints = pd.Index(genes).get_indexer(pd.Index(self.rows["gene"]))
+        return ranks % FOLDS
 
 
 def read_examples(locations: Sequence[Location], genes: Genes | None = None) -> Examples:

@@ -1,6 +1,7 @@
 """Fitting a whole model: hexamers, learner, calibration, threshold and background."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -32,7 +33,9 @@ class Recipe:
     learner: str = "additive"
     iterations: int = 3
     motifs: Floats | None = None
-    unlabelled: Contexts | None = field(default=None, repr=False)
+    unlabelled: Contexts | None = None
+    weights: Mapping[str, float] = field(default_factory=dict)
+    """By table; 1 for those not named."""
 
     def features(self, contexts: Contexts, hexamers: Hexamers) -> Features:
         return FEATURES[self.learner](gather(contexts, self.sites, hexamers))
@@ -50,9 +53,10 @@ def fit_model(recipe: Recipe, examples: Examples) -> Model:
     usage = fit_usage(examples.contexts, recipe.motifs)
     hexamers, folds = fit_hexamers(examples, usage), examples.folds()
     tables, names = pd.factorize(examples.rows["table"])
-    unlabelled = recipe.unlabelled and recipe.features(recipe.unlabelled, hexamers)
+    weights = np.array([recipe.weights.get(name, 1.0) for name in names])[tables]
+    unlabelled = None if recipe.unlabelled is None else recipe.features(recipe.unlabelled, hexamers)
     features = _cross_fitted_features(recipe, examples, usage)
-    lesson = Lesson(features, examples.labels, tables, unlabelled or None)
+    lesson = Lesson(features, examples.labels, tables, weights, unlabelled)
     log_odds = np.empty(len(folds))
     for fold in range(FOLDS):
         predictor = recipe.learn(lesson.take(folds != fold))
@@ -89,11 +93,11 @@ def _cross_fitted_features(recipe: Recipe, examples: Examples, usage: Usage) -> 
 
 def _calibrations(population: Examples, log_odds: Floats) -> tuple[Predictor, Predictor | None]:
     labels, known = population.labels, has_conservation(population.contexts)
-    plain = Lesson({"log_odds": log_odds}, labels, np.zeros(len(labels), int))
+    plain = Lesson({"log_odds": log_odds}, labels, np.zeros(len(labels), int), np.ones(len(labels)))
     calibration = learners.logistic(plain, _CALIBRATION_INVERSE_PENALTY)
     if np.bincount(labels[known], minlength=2).min() < _LEAST_CONSERVED:
         return calibration, None
-    conserved = Lesson(calibration_features(population.contexts, log_odds), labels, plain.tables)
+    conserved = replace(plain, features=calibration_features(population.contexts, log_odds))
     return calibration, learners.logistic(conserved.take(known), _CALIBRATION_INVERSE_PENALTY)
 
 

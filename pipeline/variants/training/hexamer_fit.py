@@ -99,7 +99,7 @@ def _log_odds(counts: Floats, background: Floats) -> Floats:
         np.append(counts, background) + 1e-9,
     )
     scores: Floats = _words() @ fit.coef_[0]
-    return scores - scores.mean()
+    return scores - float(scores.mean())
 
 
 def _inclusion(examples: Examples, zone: str, prior: Floats) -> Floats:
@@ -111,8 +111,8 @@ def _inclusion(examples: Examples, zone: str, prior: Floats) -> Floats:
     own = examples.take(in_zone(contexts, zone) & (contexts.distance > _EXONIC_SITE_BASES))
     if not len(own.rows):
         return np.zeros(HEXAMERS)
-    effect = own.rows["effect"].fillna(-own.rows["label"])
-    effect = (effect - effect.groupby(own.rows["table"]).transform("mean")).to_numpy()
+    measured = own.rows["effect"].fillna(-own.rows["label"].astype(float))
+    effect = (measured - measured.groupby(own.rows["table"]).transform("mean")).to_numpy()
     changes = _counts(own.contexts.alt.overlapping()) - _counts(own.contexts.ref.overlapping())
     expected = changes @ prior
     slope = expected @ effect / (expected @ expected + 1e-9)

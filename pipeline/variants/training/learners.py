@@ -10,7 +10,7 @@ from splicery.pipeline.variants.features import Features
 from splicery.pipeline.variants.predictor import LEAF, Inputs, Predictor, Trees
 from splicery.storage.array_types import Array, Bools, Floats, Ints
 
-_INVERSE_PENALTY = 0.03
+_INVERSE_PENALTY = 0.01
 _OFFSET_SCALE = 3
 """Lets the tables' offsets nearly escape the penalty."""
 FOREST_TREES = 250
@@ -23,16 +23,18 @@ class Lesson:
     labels: Bools
     tables: Ints
     """The table of each row. Predictions are for the population of table 0."""
+    weights: Floats
     unlabelled: Features | None = None
 
     def take(self, rows: Bools) -> "Lesson":
         features = {name: values[rows] for name, values in self.features.items()}
-        return Lesson(features, self.labels[rows], self.tables[rows], self.unlabelled)
+        labels, tables = self.labels[rows], self.tables[rows]
+        return Lesson(features, labels, tables, self.weights[rows], self.unlabelled)
 
     @property
     def offsets(self) -> Floats:
         """A column for each other table, since each has its own share of altering variants."""
-        return (self.tables[:, None] == np.unique(self.tables)[1:]).astype(float)
+        return np.asarray(self.tables[:, None] == np.unique(self.tables)[1:], float)
 
 
 def logistic(lesson: Lesson, inverse_penalty: float = _INVERSE_PENALTY) -> Predictor:
@@ -40,7 +42,9 @@ def logistic(lesson: Lesson, inverse_penalty: float = _INVERSE_PENALTY) -> Predi
     matrix = inputs.matrix(lesson.features).astype(float)
     mean, spread = matrix.mean(0), np.where(inputs.least < inputs.greatest, matrix.std(0), np.inf)
     design = np.hstack([(matrix - mean) / spread, _OFFSET_SCALE * lesson.offsets])
-    fit = LogisticRegression(C=inverse_penalty, max_iter=1000).fit(design, lesson.labels)
+    fit = LogisticRegression(C=inverse_penalty, max_iter=1000).fit(
+        design, lesson.labels, lesson.weights
+    )
     weights = fit.coef_[0, : len(mean)] / spread
     return Predictor(inputs, weights, float(fit.intercept_[0] - weights @ mean), Trees.of([]))
 
@@ -62,7 +66,7 @@ def boosting(lesson: Lesson) -> Predictor:
         # Trees on the tables alone are offsets, which predictions can leave out.
         interaction_cst=[range(columns)],
         random_state=0,
-    ).fit(np.hstack([matrix, offsets]), lesson.labels)
+    ).fit(np.hstack([matrix, offsets]), lesson.labels, lesson.weights)
     trees = [
         (
             np.where(nodes["is_leaf"], LEAF, nodes["feature_idx"]),

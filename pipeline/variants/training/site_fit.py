@@ -45,7 +45,8 @@ def _terms(kind: SiteKind) -> list[list[int]]:
     places = kind.other_places
     if kind == DONOR:
         return [list(three) for three in combinations(places, 3)]
-    return [places[start : start + 3] for start in range(len(places) - 2)]
+    neighbours = [places[start : start + 3] for start in range(len(places) - 2)]
+    return neighbours + [[place] for place in places]
 
 
 def _words(kind: SiteKind, bases: Bytes, places: list[int]) -> Ints:

@@ -1,7 +1,7 @@
 """Training on labelled tables, with cross-validation by gene."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
@@ -22,7 +22,7 @@ from splicery.pipeline.variants.training.examples import (
 )
 from splicery.pipeline.variants.training.fit import Recipe, fit_model
 from splicery.pipeline.variants.training.site_fit import fit_site_models
-from splicery.storage.errors import SpliceryError
+from splicery.storage.errors import SpliceryError, some_of
 from splicery.storage.files import Location
 from splicery.storage.formats.annotation import read_annotation
 from splicery.storage.formats.variant_model import write_model
@@ -36,6 +36,7 @@ _LEAST_GENES = 10
 class TrainOptions:
     learner: str = "additive"
     iterations: int = 3
+    weights: Mapping[str, float] = field(default_factory=dict)
     splice_sites: Location | None = None
     maxent: Location | None = None
     motifs: Location | None = None
@@ -49,6 +50,10 @@ class TrainOptions:
             raise SpliceryError(f"the learner must be one of {', '.join(FEATURES)}")
         if self.iterations not in (1, 2, 3):
             raise SpliceryError("the forests have 1, 2 or 3 iterations")
+        if not all(0 <= weight < np.inf for weight in self.weights.values()):
+            raise SpliceryError("a table's weight must be 0 or more")
+        if self.weights and self.learner == "forests":
+            raise SpliceryError("the forests balance their own examples, and take no weights")
         if self.splice_sites and self.maxent:
             raise SpliceryError("give splice sites to learn from or MaxEntScan's tables, not both")
         if (self.gtf is None) != (self.fasta is None):
@@ -81,11 +86,13 @@ def prepare(tables: Sequence[Location], options: TrainOptions) -> tuple[Recipe, 
         genes = Genes(tracks.reference(options.fasta), read_annotation(options.gtf))
     examples = read_examples(tables, genes)
     _require_enough(examples)
+    names = list(examples.rows["table"].unique())
+    if not set(options.weights) <= set(names) or options.weights.get(names[0]) == 0:
+        raise SpliceryError(f"weights are for {some_of(names)}, and the first needs one above 0")
     motifs = read_motifs(options.motifs) if options.motifs else None
     unlabelled = draw_unlabelled(genes) if genes and options.self_trains else None
-    return Recipe(
-        _sites(options), options.learner, options.iterations, motifs, unlabelled
-    ), examples
+    settings = (options.learner, options.iterations, motifs, unlabelled, options.weights)
+    return Recipe(_sites(options), *settings), examples
 
 
 def cross_validate(runner: Runner, recipe: Recipe, examples: Examples) -> pd.DataFrame:
