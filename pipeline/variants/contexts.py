@@ -11,6 +11,7 @@ import pandas as pd
 from splicery.pipeline.variants.bases import HEXAMER, ranges, starts_of, summarise, word_codes
 from splicery.pipeline.variants.sites import ACCEPTOR, KINDS, SiteKind
 from splicery.storage.array_types import Bools, Bytes, Floats, Ints
+from splicery.storage.loci import MAX_POSITION
 
 FLANK = 32
 """Bases that features read on each side of a variant."""
@@ -94,14 +95,14 @@ class Contexts:
         return depth
 
     @cached_property
-    def distance(self) -> Floats:
+    def distance(self) -> Ints:
         """To the exon's nearer splice site. The bases on both sides of a cut are at 1."""
         distances = []
         for kind in KINDS:
             cut = self.cut(kind)
             between = np.maximum(np.maximum(-cut, cut - self.ref.length), 0)
-            distances.append(np.where(self.has(kind), between + 1, np.inf))
-        nearer: Floats = np.minimum(*distances)
+            distances.append(np.where(self.has(kind), between + 1, MAX_POSITION))
+        nearer: Ints = np.minimum(*distances)
         return nearer
 
     def has(self, kind: SiteKind) -> Bools:

@@ -34,10 +34,6 @@ class VariantBatch:
     lines: pa.Array
     """The text of the records, if it was asked for."""
 
-    @property
-    def size(self) -> int:
-        return int(self.lines.nbytes + self.carriers.memory_usage().sum())
-
 
 class VariantFile:
     """A VCF in any order, without an index."""
@@ -54,16 +50,17 @@ class VariantFile:
     def batches(self, alleles: int, *, lines: bool, carriers: bool) -> Iterator[VariantBatch]:
         """Batches of about so many alleles. There is at least one."""
         waiting: list[VariantBatch] = []
+        held = size = 0
         for records in self._records(alleles):
-            held = sum(len(each.alleles) for each in waiting) + len(records)
-            if waiting and (held > alleles or sum(each.size for each in waiting) > _BATCH_BYTES):
+            if held and (held + len(records) > alleles or size > _BATCH_BYTES):
                 yield _joined(waiting)
-                waiting = []
+                waiting, held, size = [], 0, 0
             table = _alleles(records)
             genotyped = carriers and self.samples and len(records)
             carried = _carriers(records, table, len(self.samples)) if genotyped else _NO_CARRIERS
             text = records.text if lines else pa.array([], pa.string())
             waiting.append(VariantBatch(table, carried, text))
+            held, size = held + len(table), size + text.nbytes + carried.to_numpy().nbytes
         yield _joined(waiting)
 
     def _records(self, most: int) -> Iterator[Lines]:

@@ -68,6 +68,13 @@ def test_maxent_scores_are_reproduced_and_the_own_model_matches_them(shared):
         assert ours > theirs - 0.01
 
 
+def test_the_shipped_model_fits_todays_features(shared):
+    """It was trained on these variants, so this guards against drift and measures nothing."""
+    examples, model = read_examples([shared / "variants/variants/clinical.tsv.gz"]), load_model()
+    scores = model.probability(model.evidence(examples.contexts))
+    assert roc_auc_score(examples.labels, scores) > 0.97
+
+
 def test_the_papers_features_by_plain_string_work(toy, tmp_path):
     text, (start, end), model = toy.sequence, (EXONS[1][0] - 1, EXONS[1][1]), load_model()
     offsets = range(start, end, 3)
