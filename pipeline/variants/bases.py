@@ -37,8 +37,8 @@ def starts_of(lengths: Ints) -> Ints:
 
 def ranges(starts: Ints, lengths: Ints) -> Ints:
     """The indexes of many ranges, end to end."""
-    shifts: Ints = np.repeat(starts - starts_of(lengths), lengths)
-    return shifts + np.arange(len(shifts))
+    indexes: Ints = np.repeat(starts - starts_of(lengths), lengths) + np.arange(lengths.sum())
+    return indexes
 
 
 def windows(values: Ints, starts: Ints, width: int) -> Ints:

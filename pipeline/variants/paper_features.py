@@ -24,7 +24,7 @@ _EXON_END = 50
 
 def paper_features(evidence: Evidence) -> Features:
     contexts = evidence.contexts
-    features = {"distance": contexts.distance, "depth": contexts.depth}
+    features: Features = {"distance": contexts.distance, "depth": contexts.depth}
     for kind, site in evidence.sites.items():
         features[f"natural_{kind.name}"] = np.where(contexts.has(kind), site.before, np.nan)
         features[f"natural_{kind.name}_change"] = site.change
