@@ -42,7 +42,8 @@ def ranges(starts: Ints, lengths: Ints) -> Ints:
 
 
 def windows(values: Ints, starts: Ints, width: int) -> Ints:
-    return values[starts[:, None] + np.arange(width)]
+    rows: Ints = values[starts[:, None] + np.arange(width)]
+    return rows
 
 
 def word_codes(bases: Bytes, length: int) -> Ints:
