@@ -12,7 +12,7 @@ demo: install
 	$(BIN)/splicery demo $(DEMO)
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: install
 	$(BIN)/ruff check .

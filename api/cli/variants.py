@@ -5,8 +5,9 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
+import splicery
 from splicery.cli import options as groups
-from splicery.cli.app import Output, Store, open_cohort
+from splicery.cli.app import Output, Store, given_options, open_cohort
 from splicery.cli.options import option_group, with_options
 
 commands = typer.Typer()
@@ -23,6 +24,11 @@ SEQUENCE_MODELS = option_group(
 SCORING = option_group(
     "Variant scoring",
     model=(str, "--model", "FILE", "A model from `train`. Default: the one that ships."),
+) | SEQUENCE_MODELS
+COHORT_SCORING = option_group(
+    "Variant scoring",
+    variants=(str, "--variants", "VCF", "The cohort's variants, to score. Default: --dna's."),
+    variant_model=(str, "--variant-model", "FILE", "From `train`. Default: the one that ships."),
 ) | SEQUENCE_MODELS
 TRAINING = option_group(
     "Training",
@@ -47,9 +53,7 @@ def score(
     **options: Any,
 ) -> None:
     """Predict which variants alter splicing, and how. Writes a table, or .vcf with scores."""
-    from splicery.cohort import variants
-
-    rows = variants.score(vcf, gtf=gtf, fasta=fasta, output=output, **_given(options))
+    rows = splicery.score(vcf, gtf=gtf, fasta=fasta, output=output, **given_options(options))
     if output != "-":
         typer.echo(f"Wrote {rows:,} rows.", err=True)
 
@@ -74,11 +78,10 @@ def train(
     **options: Any,
 ) -> None:
     """Train a model for `score`, and print its metrics, cross-validated by gene."""
-    from splicery.cohort import variants
     from splicery.storage.formats.writers import write_table
 
     options["weights"] = dict(map(_weight, options["weights"] or ()))
-    write_table([variants.train(tables, output, **_given(options))], "-")
+    write_table([splicery.train(tables, output, **given_options(options))], "-")
 
 
 def _weight(text: str) -> tuple[str, float]:
@@ -87,7 +90,3 @@ def _weight(text: str) -> tuple[str, float]:
         return name, float(weight)
     except ValueError:
         raise typer.BadParameter(f"{text!r} is not TABLE=W", param_hint="--weight") from None
-
-
-def _given(options: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in options.items() if value is not None}

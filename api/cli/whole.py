@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from splicery.cli import options as groups
 from splicery.cli.app import Sheet, Store, open_cohort
+from splicery.cli.correction import CORRECTION
 from splicery.cli.options import with_options
 
 commands = typer.Typer()
@@ -29,7 +30,7 @@ def demo(
 
 
 @commands.command()
-@with_options(groups.REFERENCES, groups.COUNTING, groups.OUTLIERS, groups.CLUSTER)
+@with_options(groups.REFERENCES, groups.COUNTING, groups.OUTLIERS, CORRECTION, groups.CLUSTER)
 def run(sheet: Sheet, store: Store, **options: Any) -> None:
     """Count, then run every stage that the inputs allow."""
     cohort, given = open_cohort(store, options)

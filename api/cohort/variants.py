@@ -7,10 +7,9 @@ from typing import Any, overload
 import pandas as pd
 
 from splicery.cluster.runner import Runner
-from splicery.cohort.base import CohortBase, _as_users_error, as_tuple
+from splicery.cohort.base import CohortBase, as_tuple, as_users_error, new_runner, taken
 from splicery.pipeline.variants.stage import ScoreOptions, Scorer
 from splicery.pipeline.variants.stored import score_cohort
-from splicery.storage.errors import SpliceryError
 from splicery.storage.files import Location
 from splicery.storage.formats.annotation import read_annotation
 from splicery.storage.formats.variant_records import VariantFile
@@ -74,12 +73,6 @@ def train(tables: Location | Sequence[Location], output: Location, **options: An
 @contextmanager
 def _runner(options: dict[str, Any]) -> Iterator[Runner]:
     """Takes the cluster's options out of `options`."""
-    with _as_users_error():
-        runner = Runner(
-            workers=options.pop("workers", None),
-            scheduler=options.pop("scheduler", None),
-            show_progress=options.pop("progress", True),
-            final_errors=(SpliceryError,),
-        )
-        with runner:
-            yield runner
+    runner = new_runner(**taken(options, ("workers", "scheduler", "progress")))
+    with as_users_error(), runner:
+        yield runner

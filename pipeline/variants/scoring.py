@@ -15,7 +15,7 @@ from splicery.pipeline.variants.notes import Note
 from splicery.pipeline.variants.placement import Placement, Reference, place
 from splicery.pipeline.variants.sites import DONOR, KINDS
 from splicery.storage.array_types import Ints
-from splicery.storage.variants_schema import SCORE_FIELDS
+from splicery.storage.schema import SCORE_FIELDS
 
 _DECIMALS = {"score": 4, "site_ref": 2, "site_alt": 2, "inclusion_change": 3}
 _NO_GENE = -1

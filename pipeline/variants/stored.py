@@ -11,7 +11,6 @@ from splicery.pipeline.contigs import UNKNOWN_LENGTH, Contigs
 from splicery.pipeline.job import Job, log
 from splicery.pipeline.variants.stage import ScoreOptions, Scorer
 from splicery.storage import files, schema
-from splicery.storage import variants_schema as arrays
 from splicery.storage.dataset import Appender, Dataset, pack
 from splicery.storage.errors import SpliceryError
 from splicery.storage.files import Location
@@ -19,6 +18,8 @@ from splicery.storage.formats.annotation import Annotation
 from splicery.storage.formats.variant_records import VariantBatch, VariantFile
 from splicery.storage.store import key_of
 
+VARIANTS = "variants"
+APPENDED = {"scores": schema.scored_rows, "text": schema.scored_text, "carriers": schema.scored_carriers}
 _CHUNK_ROWS = 1 << 16
 
 
@@ -34,18 +35,18 @@ def score_cohort(
     scorer = Scorer.of(_annotation(store.get("annotation", annotation_key)), fasta, options)
     inputs = [vcf, fasta, *(track.location for track in scorer.reference.tracks.values())]
     key = key_of(annotation_key, scorer.model.digest(), [files.identity(each) for each in inputs])
-    if store.find(arrays.FOLDER, key) is None:
+    if store.find(VARIANTS, key) is None:
         source = VariantFile(vcf)
         names = {sample.name for sample in release.samples}
         if names and source.samples and names.isdisjoint(source.samples):
             log.warning("No sample of the VCF has the name of a sample in the store.")
-        writer = _Writer(store.draft(arrays.FOLDER, key))
+        writer = _Writer(store.draft(VARIANTS, key))
         for batch, scores in scorer.score(job.runner, source, carriers=True):
             writer.add(batch, scores)
         writer.finish(scorer, source)
     # Scoring can take long, and no other result bears on it.
     release = store.latest()
-    store.commit(release, replace(release, results=release.results | {arrays.FOLDER: key}))
+    store.commit(release, replace(release, results=release.results | {VARIANTS: key}))
 
 
 def _annotation(dataset: Dataset) -> Annotation:
@@ -66,7 +67,7 @@ class _Writer:
         self._dataset = dataset
         self._tables = {
             name: Appender(dataset, variable, _CHUNK_ROWS * (16 if name == "text" else 1))
-            for name, variable in arrays.APPENDED.items()
+            for name, variable in APPENDED.items()
         }
         self._contigs: dict[str, int] = {}
         self._blocks: list[pd.DataFrame] = []
@@ -85,13 +86,13 @@ class _Writer:
         )
         rows = scores.join(spans, on="allele").assign(variant=scores["allele"] + self._alleles)
         text = "".join(
-            f"{cell}\t" for name in arrays.TEXT_FIELDS for cell in alleles[name].tolist()
+            f"{cell}\t" for name in schema.TEXT_FIELDS for cell in alleles[name].tolist()
         )
         bounds = dict(self._bounds("start"))
-        self._tables["scores"].append(pack(arrays.scored_rows, rows))
+        self._tables["scores"].append(pack(schema.scored_rows, rows))
         self._tables["text"].append(np.frombuffer(text.encode(), np.uint8)[None])
         carried = carriers.assign(variant=carriers["allele"] + self._alleles)
-        self._tables["carriers"].append(pack(arrays.scored_carriers, carried))
+        self._tables["carriers"].append(pack(schema.scored_carriers, carried))
         blocks = spans.groupby("contig", as_index=False).agg(
             low=("pos", "min"), high=("end", "max")
         )
@@ -103,7 +104,7 @@ class _Writer:
         dataset, genes = self._dataset, scorer.annotation.genes
         for table in self._tables.values():
             table.close()
-        dataset.put_table(arrays.scored_blocks, pd.concat(self._blocks))
+        dataset.put_table(schema.scored_blocks, pd.concat(self._blocks))
         # A region on a contig without variants is empty, not a mistake.
         seen = Contigs(self._contigs, [UNKNOWN_LENGTH] * len(self._contigs))
         others = np.array(scorer.reference.contigs.names, object)

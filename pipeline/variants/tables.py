@@ -9,10 +9,9 @@ from splicery.pipeline.contigs import UNKNOWN_LENGTH, Contigs
 from splicery.pipeline.export_options import Batches, ExportOptions
 from splicery.pipeline.selection import Region, Selection
 from splicery.pipeline.variants.columns import readable
+from splicery.pipeline.variants.stored import APPENDED, VARIANTS
 from splicery.storage import schema
-from splicery.storage import variants_schema as arrays
 from splicery.storage.errors import SpliceryError
-from splicery.storage.files import Location
 from splicery.storage.release import Release
 from splicery.storage.store import Store
 
@@ -21,13 +20,13 @@ class ScoredVariants:
     """The variants of a release. `contigs` are the VCF's, and `samples` are its samples."""
 
     def __init__(self, store: Store, release: Release) -> None:
-        if arrays.FOLDER not in release.results:
+        if VARIANTS not in release.results:
             raise SpliceryError("the store has no scored variants yet; run `variants` first")
-        self.dataset = dataset = store.get(arrays.FOLDER, release.results[arrays.FOLDER])
+        self.dataset = dataset = store.get(VARIANTS, release.results[VARIANTS])
         names = dataset.read(schema.contig_name)
         self.contigs = Contigs(names, [UNKNOWN_LENGTH] * len(names))
         self.samples = dataset.read(schema.sample_id)
-        self._blocks = pd.DataFrame(dataset.read_table(arrays.scored_blocks))
+        self._blocks = pd.DataFrame(dataset.read_table(schema.scored_blocks))
         self._genes = pd.DataFrame(
             {"name": dataset.read(schema.gene_name), "gene_id": dataset.read(schema.gene_id)}
         )
@@ -49,7 +48,7 @@ class ScoredVariants:
                         variable, slice(block[f"{name}_start"], block[f"{name}_end"])
                     )
                 )
-                for name, variable in arrays.APPENDED.items()
+                for name, variable in APPENDED.items()
             )
             table = self._table(rows, text["byte"].to_numpy().tobytes(), carriers)
             if region is not None:
@@ -59,10 +58,10 @@ class ScoredVariants:
     def _table(self, rows: pd.DataFrame, text: bytes, carriers: pd.DataFrame) -> pd.DataFrame:
         variant = rows["variant"].astype(np.int64)
         cells = np.array(text.decode().split("\t")[:-1], object).reshape(
-            len(arrays.TEXT_FIELDS), -1
+            len(schema.TEXT_FIELDS), -1
         )
         own = cells[:, pd.factorize(variant)[0]]
-        alleles = pd.DataFrame(dict(zip(arrays.TEXT_FIELDS, own, strict=True)), dtype="str").assign(
+        alleles = pd.DataFrame(dict(zip(schema.TEXT_FIELDS, own, strict=True)), dtype="str").assign(
             chrom=pd.array(self.contigs.names, "str")[rows["contig"].to_numpy(np.int64)],
             pos=rows["pos"].astype(np.int64),
         )
@@ -98,15 +97,14 @@ TABLES: dict[str, Callable[[Store, ExportOptions], Batches]] = {
     "variants": variant_table,
     "carriers": carrier_table,
 }
-WRITERS: dict[str, Callable[[Store, Location, ExportOptions], int]] = {}
 
 
 def status_lines(store: Store, release: Release) -> dict[str, str]:
-    if arrays.FOLDER not in release.results:
+    if VARIANTS not in release.results:
         return {}
-    dataset = store.get(arrays.FOLDER, release.results[arrays.FOLDER])
+    dataset = store.get(VARIANTS, release.results[VARIANTS])
     attrs, (samples,) = dataset.attrs, dataset.shape(schema.sample_id)
     return {
-        "Variants": f"{attrs['variants']:,} in {samples:,} samples; "
+        "variants": f"{attrs['variants']:,} in {samples:,} samples; "
         f"{attrs['called']:,} predicted to alter splicing"
     }
