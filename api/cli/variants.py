@@ -27,7 +27,7 @@ SCORING = option_group(
 ) | SEQUENCE_MODELS
 COHORT_SCORING = option_group(
     "Variant scoring",
-    variants=(str, "--variants", "VCF", "The cohort's variants, to score. Default: --dna's."),
+    variants=(list[str], "--variants", "VCF", "Variants to score; repeatable. Default: --dna."),
     variant_model=(str, "--variant-model", "FILE", "From `train`. Default: the one that ships."),
 ) | SEQUENCE_MODELS
 TRAINING = option_group(
@@ -60,7 +60,7 @@ def score(
 
 @commands.command()
 @with_options(groups.REFERENCES, SCORING, groups.CLUSTER)
-def variants(store: Store, vcf: Vcf, **options: Any) -> None:
+def variants(store: Store, vcf: Annotated[list[str], Argument(metavar="VCF...", help="One VCF, or several with different samples.")], **options: Any) -> None:
     """Score a cohort's VCF into the store, with the samples that carry each variant."""
     cohort, given = open_cohort(store, options)
     cohort.variants(vcf, **given)

@@ -18,18 +18,18 @@ from splicery.storage.formats.variant_records import VariantFile
 class VariantMethods(CohortBase):
     def variants(
         self,
-        vcf: Location,
+        vcf: Location | Sequence[Location],
         *,
         gtf: Location | None = None,
         fasta: Location | None = None,
         **options: Any,
     ) -> None:
-        """Score a cohort's VCF into the store, for the tables `variants` and `carriers`.
+        """Score a cohort's VCFs into the store, for the tables `variants` and `carriers`.
 
         The references default to the store's. The options are those of `score`.
         """
         with self._job(create=bool(gtf and fasta)) as job:
-            score_cohort(job, vcf, gtf, fasta, ScoreOptions(**options))
+            score_cohort(job, as_tuple(vcf), gtf, fasta, ScoreOptions(**options))
 
 
 @overload

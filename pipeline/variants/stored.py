@@ -1,6 +1,7 @@
 """A cohort's scored variants and their carriers, in the store."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,11 +9,11 @@ import pandas as pd
 
 from splicery.pipeline.annotation import store_annotation
 from splicery.pipeline.contigs import UNKNOWN_LENGTH, Contigs
-from splicery.pipeline.job import Job, log
+from splicery.pipeline.job import Job
 from splicery.pipeline.variants.stage import ScoreOptions, Scorer
 from splicery.storage import files, schema
 from splicery.storage.dataset import Appender, Dataset, pack
-from splicery.storage.errors import SpliceryError
+from splicery.storage.errors import SpliceryError, some_of
 from splicery.storage.files import Location
 from splicery.storage.formats.annotation import Annotation
 from splicery.storage.formats.variant_records import VariantBatch, VariantFile
@@ -24,29 +25,42 @@ _CHUNK_ROWS = 1 << 16
 
 
 def score_cohort(
-    job: Job, vcf: Location, gtf: Location | None, fasta: Location | None, options: ScoreOptions
+    job: Job,
+    vcfs: Sequence[Location],
+    gtf: Location | None,
+    fasta: Location | None,
+    options: ScoreOptions,
 ) -> None:
-    """Score a VCF into the store. The references default to those that the store remembers."""
+    """Score VCFs into the store. The references default to those that the store remembers."""
     store, release = job.store, job.store.latest()
     annotation_key = store_annotation(job, gtf) if gtf else release.annotation
     fasta = fasta or release.fasta
     if annotation_key is None or fasta is None:
         raise SpliceryError("scoring variants needs an annotation and a genome: --gtf and --fasta")
     scorer = Scorer.of(_annotation(store.get("annotation", annotation_key)), fasta, options)
-    inputs = [vcf, fasta, *(track.location for track in scorer.reference.tracks.values())]
+    inputs = [*vcfs, fasta, *(track.location for track in scorer.reference.tracks.values())]
     key = key_of(annotation_key, scorer.model.digest(), [files.identity(each) for each in inputs])
     if store.find(VARIANTS, key) is None:
-        source = VariantFile(vcf)
-        names = {sample.name for sample in release.samples}
-        if names and source.samples and names.isdisjoint(source.samples):
-            log.warning("No sample of the VCF has the name of a sample in the store.")
-        writer = _Writer(store.draft(VARIANTS, key))
-        for batch, scores in scorer.score(job.runner, source, carriers=True):
-            writer.add(batch, scores)
-        writer.finish(scorer, source)
+        sources, writer = open_vcfs(vcfs), _Writer(store.draft(VARIANTS, key))
+        first_sample = 0
+        for source in sources:
+            for batch, scores in scorer.score(job.runner, source, carriers=True):
+                writer.add(batch, scores, first_sample)
+            first_sample += len(source.samples)
+        writer.finish(scorer, sources)
     # Scoring can take long, and no other result bears on it.
     release = store.latest()
     store.commit(release, replace(release, results=release.results | {VARIANTS: key}))
+
+
+def open_vcfs(vcfs: Sequence[Location]) -> list[VariantFile]:
+    sources = [VariantFile(vcf) for vcf in dict.fromkeys(map(files.absolute, vcfs))]
+    if not sources:
+        raise SpliceryError("there is no VCF to score")
+    uses = Counter(name for source in sources for name in source.samples)
+    if repeated := [name for name, count in uses.items() if count > 1]:
+        raise SpliceryError(f"the sample {some_of(repeated)} is in several of the VCFs")
+    return sources
 
 
 def _annotation(dataset: Dataset) -> Annotation:
@@ -73,7 +87,7 @@ class _Writer:
         self._blocks: list[pd.DataFrame] = []
         self._alleles = self._called = 0
 
-    def add(self, batch: VariantBatch, scores: pd.DataFrame) -> None:
+    def add(self, batch: VariantBatch, scores: pd.DataFrame, first_sample: int) -> None:
         alleles, carriers = batch.alleles, batch.carriers
         for name in alleles["chrom"].unique():
             self._contigs.setdefault(name, len(self._contigs))
@@ -91,7 +105,7 @@ class _Writer:
         bounds = dict(self._bounds("start"))
         self._tables["scores"].append(pack(schema.scored_rows, rows))
         self._tables["text"].append(np.frombuffer(text.encode(), np.uint8)[None])
-        carried = carriers.assign(variant=carriers["allele"] + self._alleles)
+        carried = carriers.assign(variant=carriers["allele"] + self._alleles, sample=carriers["sample"] + first_sample)
         self._tables["carriers"].append(pack(schema.scored_carriers, carried))
         blocks = spans.groupby("contig", as_index=False).agg(
             low=("pos", "min"), high=("end", "max")
@@ -100,7 +114,7 @@ class _Writer:
         self._alleles += len(alleles)
         self._called += scores.loc[scores["call"] == 1, "allele"].nunique()
 
-    def finish(self, scorer: Scorer, source: VariantFile) -> None:
+    def finish(self, scorer: Scorer, sources: Sequence[VariantFile]) -> None:
         dataset, genes = self._dataset, scorer.annotation.genes
         for table in self._tables.values():
             table.close()
@@ -110,11 +124,11 @@ class _Writer:
         others = np.array(scorer.reference.contigs.names, object)
         names = np.append(np.array(seen.names, object), others[seen.indexes(others) < 0])
         dataset.put(schema.contig_name, names)
-        dataset.put(schema.sample_id, np.array(source.samples, object))
+        dataset.put(schema.sample_id, np.array([n for each in sources for n in each.samples], object))
         dataset.put(schema.gene_name, genes["name"].to_numpy(object))
         dataset.put(schema.gene_id, genes["gene_id"].to_numpy(object))
         dataset.finish(
-            source=files.redacted(files.absolute(source.location)),
+            sources=[files.redacted(each.location) for each in sources],
             variants=self._alleles,
             called=int(self._called),
             threshold=scorer.model.threshold,

@@ -1,19 +1,26 @@
 """Reading the store's scored variants: by region, as tables, and in the status."""
 
 from collections.abc import Callable, Iterator
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from splicery.pipeline.contigs import UNKNOWN_LENGTH, Contigs
 from splicery.pipeline.export_options import Batches, ExportOptions
-from splicery.pipeline.selection import Region, Selection
+from splicery.pipeline.selection import Selection
 from splicery.pipeline.variants.columns import readable
 from splicery.pipeline.variants.stored import APPENDED, VARIANTS
 from splicery.storage import schema
+from splicery.storage.array_types import Array, Bools, Ints
 from splicery.storage.errors import SpliceryError
 from splicery.storage.release import Release
 from splicery.storage.store import Store
+
+
+class Places(Protocol):
+    def overlaps(self, contig: Ints, start: Ints, end: Ints) -> Bools: ...
 
 
 class ScoredVariants:
@@ -31,7 +38,7 @@ class ScoredVariants:
             {"name": dataset.read(schema.gene_name), "gene_id": dataset.read(schema.gene_id)}
         )
 
-    def read(self, region: Region | None = None) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
+    def read(self, region: Places | None = None) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
         """Batches of scores and of their carriers, which join on `variant`. At least one.
 
         Scores have the columns of `score`, and the number of `carriers`. Carriers have `sample`
@@ -69,6 +76,11 @@ class ScoredVariants:
         return readable(alleles, rows, self._genes).assign(carriers=counts, variant=variant)
 
 
+def zygosity(copies: ArrayLike, ploidy: ArrayLike) -> Array:
+    """Of samples that carry an allele."""
+    return np.where(np.equal(ploidy, 1), "hemi", np.where(np.equal(copies, ploidy), "hom", "het"))
+
+
 def _selected(store: Store, selection: Selection) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
     scored = ScoredVariants(store, store.latest())
     chosen = selection.columns(scored.samples)
@@ -87,8 +99,8 @@ def variant_table(store: Store, options: ExportOptions) -> Batches:
 def carrier_table(store: Store, options: ExportOptions) -> Batches:
     """A row for each variant, gene and sample that carries it."""
     for table, carriers in _selected(store, options.selection):
-        copies, ploidy = carriers["copies"], carriers["ploidy"]
-        genotype = np.select([ploidy == 1, copies == ploidy], ["hemi", "hom"], "het")
+        copies = carriers["copies"]
+        genotype = zygosity(copies, carriers["ploidy"])
         genotypes = carriers[["variant", "sample"]].assign(genotype=genotype, copies=copies)
         yield table.merge(genotypes, on="variant").drop(columns="variant")
 

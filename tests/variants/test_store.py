@@ -43,7 +43,7 @@ def test_the_store_holds_the_scores_and_the_carriers(references, tmp_path, monke
     store, tasks = Store.open(cohort.url), cohort._runner.tasks_run
     cohort.variants(references.dna, **inputs)
     assert (cohort._runner.tasks_run, store.latest().number) == (tasks, 1)
-    assert "in 12 samples" in status_lines(store, store.latest())["Variants"]
+    assert "in 12 samples" in status_lines(store, store.latest())["variants"]
 
 
 def test_genotypes_of_every_shape(toy, tmp_path):

@@ -1,0 +1,1 @@
+"""Outlier events, joined to the variants that may cause them."""
