@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from splicery.pipeline.counting.tables import CountTables
 from splicery.pipeline.export_options import Batches, ExportOptions
+from splicery.pipeline.genotyping import tables as genotyping
 from splicery.pipeline.outliers.tables import Query, result_tables
 from splicery.pipeline.status import sample_table
 from splicery.storage import files
@@ -33,6 +34,7 @@ TABLES: dict[str, Callable[[Store, ExportOptions], Batches]] = {
     "sites": lambda store, options: _counts(store, options).sites(),
     "outliers": lambda store, options: _results(store, options, by_gene=False),
     "genes": lambda store, options: _results(store, options, by_gene=True),
+    **genotyping.TABLES,
 }
 
 
@@ -43,4 +45,6 @@ def batches(store: Store, table: str, options: ExportOptions) -> Batches:
 
 
 def export(store: Store, table: str, output: files.Location, options: ExportOptions) -> int:
+    if table in genotyping.WRITERS:
+        return genotyping.WRITERS[table](store, output, options)
     return write_table(batches(store, table, options), output)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from splicery.pipeline.genotyping import tables as genotyping
 from splicery.pipeline.outliers.calls import Cutoffs, stored_calls
 from splicery.pipeline.outliers.settings import stored_settings
 from splicery.storage import files, schema
@@ -44,6 +45,7 @@ class Status:
     junctions: int
     annotation: str | None
     fits: tuple[FitStatus, ...]
+    stages: dict[str, str]
 
     def __repr__(self) -> str:
         release = self.release
@@ -61,6 +63,7 @@ class Status:
             "annotation": self.annotation or "none",
             "alleles": f"counted in {with_alleles:,} samples" if release.panel else None,
             "outliers": "\n".join(map(str, self.fits)) or "none yet",
+            **self.stages,
         }
         shown = (f"{name:<12}{text}" for name, text in lines.items() if text)
         return "\n".join(line.replace("\n", "\n" + " " * 12) for line in shown)
@@ -69,7 +72,7 @@ class Status:
 def read_status(store: Store) -> Status:
     release, location = store.latest(), files.redacted(store.root.url)
     if not release.counts:
-        return Status(location, release, pd.DataFrame(), 0, None, ())
+        return Status(location, release, pd.DataFrame(), 0, None, (), {})
     return Status(
         location,
         release,
@@ -77,6 +80,7 @@ def read_status(store: Store) -> Status:
         store.counts(release).shape(schema.catalogue)[1],
         release.annotation and store.get("annotation", release.annotation).attrs["source"],
         tuple(_fit_status(store, release, fit) for fit in release.outliers),
+        genotyping.status_lines(store, release),
     )
 
 

@@ -4,13 +4,13 @@ import logging
 import os
 import sys
 
-from splicery.cli import counting, outliers, results, whole
+from splicery.cli import counting, genotyping, outliers, results, whole
 from splicery.cli.app import app
 from splicery.storage.errors import SpliceryError
 
 _BROKEN_PIPE = 141
 
-for module in (whole, counting, outliers, results):
+for module in (whole, counting, outliers, genotyping, results):
     app.add_typer(module.commands)
 
 

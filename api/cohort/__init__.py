@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from splicery.cohort.base import Sheet
 from splicery.cohort.counting import CountingMethods
+from splicery.cohort.genotyping import GenotypingMethods
 from splicery.cohort.outliers import OutlierMethods, outlier_settings
 from splicery.pipeline.job import log
 from splicery.pipeline.outliers.stage import TooLittleDataError, find_outliers
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from splicery.pipeline.simulation.demo import DemoReport
 
 
-class Cohort(CountingMethods, OutlierMethods):
+class Cohort(CountingMethods, OutlierMethods, GenotypingMethods):
     """A store of samples and their results, in a folder or at any fsspec URL.
 
     Work runs on `scheduler` if it is given, on `workers` local processes if that is (0 means

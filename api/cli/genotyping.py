@@ -1,0 +1,5 @@
+"""The commands for genotypes and sample identity."""
+
+import typer
+
+commands = typer.Typer()

@@ -1,0 +1,7 @@
+"""Methods for genotypes and sample identity."""
+
+from splicery.cohort.base import CohortBase
+
+
+class GenotypingMethods(CohortBase):
+    pass

@@ -1,0 +1,1 @@
+"""The stage for genotypes and sample identity."""
