@@ -1,5 +1,10 @@
 """The SNP sites at which alleles are counted."""
 
+import os
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -8,35 +13,126 @@ from splicery.pipeline.job import Job, log
 from splicery.storage import files, schema
 from splicery.storage.array_types import Ints
 from splicery.storage.dataset import Dataset
-from splicery.storage.formats.snp_sites import read_snp_sites
+from splicery.storage.errors import SpliceryError, some_of
+from splicery.storage.formats.contigs import contig_key
+from splicery.storage.formats.snp_sites import NoSnvsError, SnpSites, read_snp_sites, united_sites
 from splicery.storage.loci import locus
 from splicery.storage.store import key_of
 
+_COLUMNS = {
+    "position": schema.variant_position,
+    "ref": schema.variant_ref,
+    "alt": schema.variant_alt,
+    "id": schema.variant_id,
+    "frequency": schema.variant_frequency,
+}
 
-def store_panel(job: Job, location: files.Location) -> str:
-    """Copy a VCF's SNP sites into the store, once, and return their key."""
-    key = key_of(files.identity(location))
-    if job.store.find("panels", key) is None:
-        snps, panel = read_snp_sites(location), job.store.draft("panels", key)
-        if snps.skipped:
-            log.info(f"{snps.skipped:,} records of the sites are not SNVs, and are left out.")
-        codes, names = pd.factorize(snps.sites["contig"])
-        lengths = [snps.contig_lengths.get(name, UNKNOWN_LENGTH) for name in names]
-        panel.put(schema.contig_name, np.array(names, object))
-        panel.put(schema.contig_length, np.array(lengths))
-        panel.put(schema.variant_contig, codes)
-        columns = ("position", "ref", "alt", "id", "frequency")
-        variables = (
-            schema.variant_position,
-            schema.variant_ref,
-            schema.variant_alt,
-            schema.variant_id,
-            schema.variant_frequency,
-        )
-        for column, variable in zip(columns, variables, strict=True):
-            panel.put(variable, snps.sites[column].to_numpy())
-        panel.finish(source=files.redacted(files.absolute(location)))
-    return key
+
+def store_panel(
+    job: Job,
+    sites: files.Location | Sequence[files.Location],
+    variants: Sequence[files.Location] = (),
+) -> str | None:
+    """Unite the SNVs of VCFs with the store's earlier sites, and return the key of the whole.
+
+    `variants` are VCFs of the cohort's own DNA. Their AF says who carries an allele, not how
+    common it is, and is ignored.
+    """
+    listed = [sites] if isinstance(sites, str | os.PathLike) else sites
+    panels = [stored_sites(job, location) for location in listed]
+    for location in variants:
+        try:
+            panels.append(stored_sites(job, location, with_frequencies=False))
+        except NoSnvsError:
+            log.info(f"{files.redacted(location)} has no SNVs, and adds no sites.")
+    key = job.store.latest().panel
+    earlier = job.store.get("panels", key) if key else None
+    if not panels or (earlier and set(_parts(panels)) <= set(_parts([earlier]))):
+        return key
+    given = _united(job, panels)
+    try:
+        return _united(job, [given, earlier] if earlier else [given]).key
+    except SpliceryError as error:
+        log.warning(f"The new sites replace the store's earlier ones, because {error}.")
+        return given.key
+
+
+def stored_sites(job: Job, location: files.Location, *, with_frequencies: bool = True) -> Dataset:
+    """Copy one VCF's SNP sites into the store, once."""
+    key = key_of(files.identity(location), with_frequencies)
+    if panel := job.store.find("panels", key):
+        return panel
+    snps, source = read_snp_sites(location), files.redacted(files.absolute(location))
+    if snps.skipped:
+        log.info(f"{snps.skipped:,} records of {source} are not SNVs, and are left out.")
+    if not with_frequencies:
+        snps = replace(snps, sites=snps.sites.assign(frequency=np.nan))
+    return write_panel(job.store.draft("panels", key), snps, source, [key])
+
+
+def write_panel(panel: Dataset, snps: SnpSites, source: str, parts: Sequence[str]) -> Dataset:
+    codes, names = pd.factorize(snps.sites["contig"])
+    lengths = [snps.contig_lengths.get(name, UNKNOWN_LENGTH) for name in names]
+    panel.put(schema.contig_name, np.array(names, object))
+    panel.put(schema.contig_length, np.array(lengths))
+    panel.put(schema.variant_contig, codes)
+    for column, variable in _COLUMNS.items():
+        panel.put(variable, snps.sites[column].to_numpy())
+    return panel.finish(source=source, parts=list(parts), skipped=snps.skipped)
+
+
+def read_panel(panel: Dataset, variants: Ints | slice = slice(None)) -> SnpSites:
+    contigs = Contigs.of(panel)
+    names = np.array(contigs.names, object)[panel.read(schema.variant_contig)[variants]]
+    columns = {column: panel.read(variable)[variants] for column, variable in _COLUMNS.items()}
+    lengths = dict(zip(contigs.names, contigs.lengths, strict=True))
+    return SnpSites(pd.DataFrame({"contig": names, **columns}), panel.attrs["skipped"], lengths)
+
+
+def unite(sources: Sequence[tuple[str, SnpSites]]) -> SnpSites:
+    """The sites of several named sources, whatever style each names its contigs in."""
+    names: dict[str, str] = {}
+    lengths: dict[str, dict[int, str]] = defaultdict(dict)
+    tables = []
+    for source, snps in sources:
+        own = {n: names.setdefault(contig_key(n), n) for n in snps.sites["contig"].unique()}
+        tables.append(snps.sites.assign(contig=snps.sites["contig"].map(own)))
+        for name, shared in own.items():
+            if length := snps.contig_lengths.get(name):
+                lengths[shared].setdefault(length, source)
+    sites, clashes = united_sites(tables)
+    _check_builds(lengths, clashes, sum(map(len, tables)) - len(sites), [s for s, _ in sources])
+    stated = {name: next(iter(each)) for name, each in lengths.items()}
+    return SnpSites(sites, sum(snps.skipped for _, snps in sources), stated)
+
+
+def _check_builds(
+    lengths: Mapping[str, Mapping[int, str]], clashes: int, repeats: int, sources: Sequence[str]
+) -> None:
+    for name, stated in lengths.items():
+        check_lengths(name, stated)
+    cause = f"REF differs between {some_of(sources)} at {clashes:,} of {repeats:,} shared positions"
+    # At unrelated positions, three in four differ.
+    if clashes > max(10, repeats / 2):
+        raise SpliceryError(f"the genome builds differ: {cause}")
+    if clashes:
+        log.warning(f"{cause}. The first file's is used.")
+
+
+def _parts(panels: Sequence[Dataset]) -> list[str]:
+    """The keys of the single files that the panels were made of."""
+    return list(dict.fromkeys(part for panel in panels for part in panel.attrs["parts"]))
+
+
+def _united(job: Job, panels: Sequence[Dataset]) -> Dataset:
+    parts = _parts(panels)
+    if parts == panels[0].attrs["parts"]:
+        return panels[0]
+    if found := job.store.find("panels", key_of(parts)):
+        return found
+    sources = [(panel.attrs["source"], read_panel(panel)) for panel in panels]
+    names = some_of(dict.fromkeys(source for source, _ in sources))
+    return write_panel(job.store.draft("panels", key_of(parts)), unite(sources), names, parts)
 
 
 def sites_in(panel: Dataset | None, header: Contigs) -> tuple[Ints, Ints]:

@@ -1,19 +1,14 @@
-"""The BAM container, framed here because pysam's BGZFile offers no choice of compression level."""
+"""The BAM container."""
 
 import struct
 import uuid
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-import deflate
 import numpy as np
 
 from splicery.storage.array_types import Bytes, Ints
-
-_BLOCK_SIZE = 0xFF00
-# A gzip header with one extra field, BC, whose value follows: the block's size less one.
-_BLOCK_HEADER = struct.pack("<4BI2BH2sH", 31, 139, 8, 4, 0, 0, 255, 6, b"BC", 2)
-_END_OF_FILE = _BLOCK_HEADER + struct.pack("<HH8x", 27, 3)
+from splicery.storage.formats.bgzf_output import BLOCK_SIZE, END_OF_FILE, bgzf_blocks
 
 
 def write_bam(
@@ -26,14 +21,12 @@ def write_bam(
     """Write batches of sorted records, each with the records' end offsets, atomically."""
     # Unique, because two runs of one task may overlap.
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
-    header = _header(sample, contigs)
     try:
         with partial.open("wb") as file:
-            for start in range(0, len(header), _BLOCK_SIZE):
-                file.write(_compressed(header[start : start + _BLOCK_SIZE], level))
+            file.write(bgzf_blocks(_header(sample, contigs), level))
             for records, ends in batches:
-                file.writelines(_compressed(block, level) for block in _blocks(records, ends))
-            file.write(_END_OF_FILE)
+                file.writelines(bgzf_blocks(block, level) for block in _blocks(records, ends))
+            file.write(END_OF_FILE)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
@@ -60,13 +53,6 @@ def _blocks(records: Bytes, ends: Ints) -> Iterator[bytes]:
     # Cut between records, as htslib does.
     start = 0
     while start < len(records):
-        end = int(ends[np.searchsorted(ends, start + _BLOCK_SIZE, side="right") - 1])
+        end = int(ends[np.searchsorted(ends, start + BLOCK_SIZE, side="right") - 1])
         yield records[start:end].tobytes()
         start = end
-
-
-def _compressed(block: bytes, level: int) -> bytes:
-    body = bytes(deflate.deflate_compress(block, level))
-    trailer = struct.pack("<II", deflate.crc32(block), len(block))
-    size = len(_BLOCK_HEADER) + 2 + len(body) + len(trailer)
-    return _BLOCK_HEADER + struct.pack("<H", size - 1) + body + trailer

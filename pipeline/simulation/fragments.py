@@ -21,6 +21,8 @@ class Fragments:
 
     serial: Ints
     """Numbers the region's read pairs; a secondary alignment repeats its primary's."""
+    molecule: Ints
+    """The row of the original that a duplicate copies, or else its own."""
     offsets: Ints
     """Where each mate begins along the transcripts, clipped bases included."""
     clipped: Ints
@@ -56,6 +58,7 @@ def draw_fragments(
     clipped = rng.integers(1, _LONGEST_CLIP + 1, (len(rows), 2))
     return Fragments(
         serial=serial,
+        molecule=molecule,
         offsets=_draw_offsets(rng, transcripts, isoform, read_length)[molecule],
         clipped=clipped * (rng.random(clipped.shape) < _CLIP_RATE),
         haplotype=haplotype[molecule],

@@ -6,6 +6,7 @@ import numpy as np
 
 from splicery.pipeline.simulation.abundance import draw_fragment_counts, second_haplotype_chances
 from splicery.pipeline.simulation.alignments import align
+from splicery.pipeline.simulation.alleles import contaminated, imbalanced, mapped
 from splicery.pipeline.simulation.fragments import draw_fragments
 from splicery.pipeline.simulation.genome import Region, draw_genome, draw_genotypes
 from splicery.pipeline.simulation.records import encode_records
@@ -20,15 +21,24 @@ def draw_records(scenario: Scenario, index: int) -> Iterator[tuple[Bytes, Ints]]
     rng, regions = scenario.random("reads", index), draw_genome(scenario)
     length, protocol = scenario.read_length, scenario.protocol(index)
     region_counts = draw_fragment_counts(rng, scenario, regions, index)
-    region_genotypes = draw_genotypes(scenario, index)
+    # A stream of its own, so that these effects leave all else in the reads as it is.
+    allele_rng, donors = scenario.random("alleles", index), (index, index + 1)
+    region_genotypes = map(
+        np.vstack, zip(*(draw_genotypes(scenario, d) for d in donors), strict=True)
+    )
     named = 0
     for region, counts, genotypes in zip(regions, region_counts, region_genotypes, strict=True):
         if not counts.any():
             continue
         transcripts = Transcripts.of(region)
-        chances = second_haplotype_chances(region, index)
+        chances = imbalanced(allele_rng, scenario, region, second_haplotype_chances(region, index))
         fragments = draw_fragments(rng, transcripts, counts, chances, length, protocol)
         templates = transcripts.spliced(_templates(region, genotypes, index), region.start)
+        fragments = contaminated(allele_rng, fragments, scenario.foreign_share(index))
+        if scenario.reference_bias:
+            fragments = mapped(allele_rng, scenario, region, transcripts, templates, fragments)
+        if not len(fragments.serial):
+            continue
         calls = call_bases(rng, scenario, fragments, templates)
         names = read_names(index, named + fragments.serial)
         named += int(counts.sum())
@@ -37,8 +47,8 @@ def draw_records(scenario: Scenario, index: int) -> Iterator[tuple[Bytes, Ints]]
 
 
 def _templates(region: Region, genotypes: Bools, index: int) -> Bytes:
-    """Rows for the sample's two haplotypes and for the reference."""
-    templates = np.tile(region.sequence(), (3, 1))
+    """Rows for the sample's two haplotypes, its contaminant's two, and the reference."""
+    templates = np.tile(region.sequence(), (len(genotypes) + 1, 1))
     haplotypes, snps = np.nonzero(genotypes)
     positions = region.snps.positions[snps] - region.start
     templates[haplotypes, positions] = region.snps.alternatives[snps]

@@ -16,7 +16,7 @@ PSEUDOEXON = "pseudoexon"
 EVENT_KINDS = (EXON_SKIPPING, CRYPTIC_SITE, INTRON_RETENTION, PSEUDOEXON)
 PROTOCOLS = ("reverse", "unstranded", "forward")
 
-Stream = Literal["genome", "isoforms", "batch", "genotypes", "qualities", "reads"]
+Stream = Literal["genome", "isoforms", "batch", "genotypes", "qualities", "reads", "alleles"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +41,12 @@ class Scenario:
     overdispersion: float = 0.2
     """The same between the samples of a batch."""
     snps_per_gene: int = 6
+    allelic_imbalance: float = 0.0
+    """Standard deviation, between genes, of the log ratio of a sample's two haplotypes."""
+    reference_bias: float = 0.0
+    """Mean chance that a fragment is lost for each ALT allele in its reads. It varies by SNP."""
+    contamination: tuple[float, ...] = ()
+    """For the first samples, the share of the fragments that come from the next sample's donor."""
     compression_level: int = 3
     """libdeflate's level, for the BAMs."""
 
@@ -55,9 +61,13 @@ class Scenario:
         self._check_count("compression_level", 0, 12)
         self._check_choices("event_kinds", EVENT_KINDS)
         self._check_choices("protocols", PROTOCOLS)
-        for name in ("batch_effect", "overdispersion"):
-            if not 0 <= getattr(self, name) <= 10:
-                raise SpliceryError(f"{name} must be from 0 to 10, not {getattr(self, name)}")
+        for name in ("batch_effect", "overdispersion", "allelic_imbalance"):
+            _check_range(name, getattr(self, name), 10)
+        _check_range("reference_bias", self.reference_bias, 0.5)
+        if not isinstance(self.contamination, tuple):
+            raise SpliceryError(f"contamination must be a tuple, not {self.contamination!r}")
+        for share in self.contamination:
+            _check_range("contamination", share, 1)
 
     def sample_name(self, index: int) -> str:
         return f"sample{index + 1:0{len(str(self.samples))}}"
@@ -68,6 +78,9 @@ class Scenario:
 
     def protocol(self, index: int) -> str:
         return self.protocols[index % len(self.protocols)]
+
+    def foreign_share(self, index: int) -> float:
+        return self.contamination[index] if index < len(self.contamination) else 0
 
     def random(self, stream: Stream, index: int = 0) -> np.random.Generator:
         """Independent random numbers, so that any sample can be made without the others."""
@@ -86,3 +99,8 @@ class Scenario:
                 f"{name} must be a tuple of one or more of {some_of(map(repr, known))}, "
                 f"not {chosen!r}"
             )
+
+
+def _check_range(name: str, value: float, most: float) -> None:
+    if not 0 <= value <= most:
+        raise SpliceryError(f"{name} must be from 0 to {most}, not {value}")

@@ -31,7 +31,7 @@ class Calls:
 def call_bases(
     rng: np.random.Generator, scenario: Scenario, fragments: Fragments, templates: Bytes
 ) -> Calls:
-    """Read the fragments. The templates' rows are the two haplotypes and the reference."""
+    """Read the fragments. The templates' rows are the haplotypes, then the reference."""
     qualities, errors = _draw_profiles(scenario)
     profiles = rng.integers(_QUALITY_PROFILES, size=fragments.offsets.shape)
     windows = sliding_window_view(templates, scenario.read_length, axis=1)

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from splicery.pipeline.simulation.genome import Region
-from splicery.storage.array_types import Bools, Bytes, Ints
+from splicery.storage.array_types import Array, Bools, Ints
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Transcripts:
     def position_at(self, offsets: Ints, exons: Ints) -> Ints:
         return self.exon_starts[exons] + offsets - self.exon_offsets[exons]
 
-    def spliced(self, sequences: Bytes, start: int) -> Bytes:
+    def spliced(self, sequences: Array, start: int) -> Array:
         """The joined isoforms' bases, from rows of genomic sequence that begin at `start`."""
         bounds = (self.exon_starts - start).tolist(), (self.exon_ends - start).tolist()
         exons = [sequences[:, first:last] for first, last in zip(*bounds, strict=True)]

@@ -1,6 +1,7 @@
 """The single-base variant sites of a VCF."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,12 +9,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from splicery.storage.array_types import Floats, Ints
+from splicery.storage.array_types import Bools, Floats, Ints
+from splicery.storage.errors import SpliceryError
 from splicery.storage.files import Location
 from splicery.storage.formats.lines import Lines, among, as_bools, captured, read_lines
 from splicery.storage.formats.reading import mistake
+from splicery.storage.loci import locus
 
-_BASES = ("A", "C", "G", "T")
+BASES = ("A", "C", "G", "T")
 _CONTIG_LINE = re.compile(r"##contig=<(?=(?:.*,)? *ID=([^,>]+))(?=(?:.*,)? *length=(\d+))")
 
 
@@ -26,22 +29,57 @@ class SnpSites:
     contig_lengths: dict[str, int]
 
 
+class NoSnvsError(SpliceryError):
+    """A VCF has nothing at which alleles could be counted."""
+
+
 def read_snp_sites(location: Location) -> SnpSites:
     """Read the sites of a VCF, in any order and without an index."""
     contig_lengths: dict[str, int] = {}
     batches, skipped = [], 0
     for lines in read_lines(location):
         is_header = lines.starting_with("#")
-        for line in lines.text.filter(is_header).to_pylist():
-            if contig := _CONTIG_LINE.match(line):
-                contig_lengths[contig[1]] = int(contig[2])
+        contig_lengths |= contig_lengths_in(lines.text.filter(is_header).to_pylist())
         if records := lines.where(~is_header):
             alleles, used = _single_base_alleles(records)
             batches.append(alleles)
             skipped += len(records) - used
     if not any(len(batch) for batch in batches):
-        raise mistake(location, "has no single-base variants. A VCF of SNP sites is needed")
-    return SnpSites(_merged(location, pa.concat_tables(batches)), skipped, contig_lengths)
+        cause = "has no single-base variants. A VCF of SNP sites is needed"
+        raise NoSnvsError(*mistake(location, cause).args)
+    alleles = pa.concat_tables(batches)
+    if (clashes := _clashes(alleles)).any():
+        line = alleles["line"][int(clashes.argmax())].as_py()
+        raise mistake(location, "REF differs from an earlier record at this position", line)
+    return SnpSites(_merged(alleles.drop_columns("line")), skipped, contig_lengths)
+
+
+def contig_lengths_in(header: Sequence[str]) -> dict[str, int]:
+    return {contig[1]: int(contig[2]) for contig in map(_CONTIG_LINE.match, header) if contig}
+
+
+def split_alleles(sites: pd.DataFrame) -> pd.DataFrame:
+    """A row for each alternative base. A site's frequency is that of its first."""
+    lists = pc.split_pattern(pa.array(sites["alt"].to_numpy(), pa.string()), ",")
+    site = pc.list_parent_indices(lists).to_numpy()
+    alleles = sites.iloc[site].reset_index(drop=True)
+    alleles["alt"] = lists.flatten().to_pandas()
+    alleles["frequency"] = alleles["frequency"].where(np.diff(site, prepend=-1) != 0)
+    return alleles
+
+
+def united_sites(tables: Sequence[pd.DataFrame]) -> tuple[pd.DataFrame, int]:
+    """The sites of all tables, and how many alleles were left out for another REF.
+
+    The first table to give a position's REF, or a frequency, decides it.
+    """
+    frame = split_alleles(pd.concat(tables, ignore_index=True))
+    texts = [(name, pa.string()) for name in ("contig", "ref", "alt", "id")]
+    layout = pa.schema([*texts, ("position", pa.int32()), ("frequency", pa.float64())])
+    alleles = pa.Table.from_pandas(frame, layout, preserve_index=False)
+    clashes = _clashes(alleles)
+    order = np.argsort(frame["frequency"].isna().to_numpy(), kind="stable")
+    return _merged(alleles.take(order[~clashes[order]])), int(clashes.sum())
 
 
 def _single_base_alleles(records: Lines) -> tuple[pa.Table, int]:
@@ -62,7 +100,7 @@ def _single_base_alleles(records: Lines) -> tuple[pa.Table, int]:
             "line": records.numbers[record],
         }
     )
-    keep = among(alleles["ref"], *_BASES) & among(alleles["alt"], *_BASES)
+    keep = among(alleles["ref"], *BASES) & among(alleles["alt"], *BASES)
     keep &= as_bools(pc.not_equal(alleles["ref"], alleles["alt"]))
     return alleles.filter(keep), int(np.count_nonzero(np.bincount(record[keep])))
 
@@ -77,22 +115,31 @@ def _frequencies(info: pa.Array, record: Ints, place: Ints) -> Floats:
     return np.where(index < offsets[record + 1], values.take(index, mode="clip"), np.nan)
 
 
-def _merged(location: Location, alleles: pa.Table) -> pd.DataFrame:
-    """One row a position, with its distinct alternative bases in the file's order."""
-    contig, ref, alt = (
-        alleles[name].combine_chunks().dictionary_encode().indices.to_numpy()
-        for name in ("contig", "ref", "alt")
-    )
-    site = contig.astype(np.int64) << 32 | alleles["position"].to_numpy()
-    order = np.sort(np.unique(site * len(_BASES) + alt, return_index=True)[1])
+def _codes(alleles: pa.Table, column: str) -> Ints:
+    return np.asarray(alleles[column].combine_chunks().dictionary_encode().indices, np.int64)
+
+
+def _places(alleles: pa.Table) -> Ints:
+    return locus(_codes(alleles, "contig"), alleles["position"].to_numpy())
+
+
+def _clashes(alleles: pa.Table) -> Bools:
+    """The rows whose REF is not that of the first row at their position."""
+    _, first, site = np.unique(_places(alleles), return_index=True, return_inverse=True)
+    ref = _codes(alleles, "ref")
+    differs: Bools = ref != ref[first][site]
+    return differs
+
+
+def _merged(alleles: pa.Table) -> pd.DataFrame:
+    """One row a position, with its distinct alternative bases in the table's order."""
+    site = _places(alleles)
+    order = np.sort(np.unique(site * len(BASES) + _codes(alleles, "alt"), return_index=True)[1])
     order = order[np.argsort(site[order], kind="stable")]
     is_first = np.diff(site[order], prepend=-1) != 0
-    if (clashes := order[1:][~is_first[1:] & (np.diff(ref[order]) != 0)]).size:
-        line = alleles["line"][int(clashes[0])].as_py()
-        raise mistake(location, "REF differs from an earlier record at this position", line)
     offsets = np.append(np.flatnonzero(is_first), len(order)).astype(np.int32)
     alts = pa.ListArray.from_arrays(offsets, alleles["alt"].take(order).combine_chunks())
-    sites = alleles.drop_columns("line").take(order[is_first])
+    sites = alleles.take(order[is_first])
     sites = sites.set_column(sites.column_names.index("alt"), "alt", pc.binary_join(alts, ","))
     frame: pd.DataFrame = sites.to_pandas()
     return frame

@@ -1,0 +1,40 @@
+"""The share of a sample's reads that come from another person, from its allele counts alone."""
+
+import numpy as np
+
+from splicery.pipeline.genotyping.likelihood import log_mixture
+from splicery.storage.array_types import Floats, Ints
+
+MIN_DEPTH = 10
+MIN_SITES, MAX_SITES = 30, 1000
+LARGEST_SHARE = 0.5
+
+# Fixed, because a sample's own fit takes foreign reads for sequencing errors.
+_ERROR, _HOMOZYGOUS_CONCENTRATION = 0.001, 100.0
+_OWN, _OTHER = np.divmod(np.arange(9), 3)
+
+
+def estimate_contamination(alt: Ints, depth: Ints, frequency: Floats, fit: Floats) -> float:
+    """Maximum likelihood at the deepest sites, summed over both people's genotypes."""
+    from scipy.optimize import minimize_scalar  # Slow to import.
+
+    sites = np.argsort(-depth, kind="stable")[:MAX_SITES]
+    sites = sites[depth[sites] >= MIN_DEPTH]
+    if len(sites) < MIN_SITES:
+        return np.nan
+    prior = hardy_weinberg(frequency[sites])
+    weights, means = prior[_OWN] * prior[_OTHER], np.array([_ERROR, fit[1], 1 - _ERROR])[:, None]
+    concentration = np.where(_OWN == 1, fit[4], _HOMOZYGOUS_CONCENTRATION)[:, None]
+
+    def misfit(root: float) -> float:
+        mixed = (1 - root**2) * means[_OWN] + root**2 * means[_OTHER]
+        return -float(log_mixture(alt[sites], depth[sites], weights, mixed, concentration).sum())
+
+    # The square root gives small shares the finer steps.
+    best = minimize_scalar(misfit, bounds=(0, LARGEST_SHARE**0.5), options={"xatol": 0.005})
+    return float(best.x**2)
+
+
+def hardy_weinberg(frequency: Floats) -> Floats:
+    """Rows for 0, 1 and 2 copies."""
+    return np.array([(1 - frequency) ** 2, 2 * frequency * (1 - frequency), frequency**2])

@@ -1,0 +1,82 @@
+"""The DNA's genotypes at the sites that the RNA covers."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from splicery.pipeline import tiling
+from splicery.pipeline.contigs import Contigs, check_lengths
+from splicery.pipeline.genotyping.sites import Variants
+from splicery.pipeline.job import Job
+from splicery.storage import files
+from splicery.storage import genotyping_schema as gs
+from splicery.storage.array_types import Ints
+from splicery.storage.dataset import ALL, Appender, Dataset
+from splicery.storage.errors import SpliceryError, some_of
+from splicery.storage.formats.dna_genotypes import DnaVcf
+from splicery.storage.formats.reading import mistake
+from splicery.storage.loci import contig_of, position_of
+from splicery.storage.schema import MISSING
+from splicery.storage.store import Store, key_of
+
+DNA = "dna"
+
+
+def store_dna(job: Job, calls: Dataset, locations: Sequence[str]) -> list[Dataset]:
+    """A dataset for each VCF."""
+    keys = [key_of(calls.key, files.identity(location)) for location in locations]
+    listed = zip(locations, keys, job.store.find_all(DNA, keys), strict=True)
+    missing = [(location, key) for location, key, found in listed if found is None]
+    job.runner.map("Reading DNA genotypes", partial(_write, job.store, calls), missing)
+    stored = job.store.get_all(DNA, keys)
+    if repeated := [name for name, uses in Counter(dna_names(stored)).items() if uses > 1]:
+        raise SpliceryError(f"the DNA sample {some_of(repeated)} is in several of the VCFs")
+    return stored
+
+
+def dna_names(stored: Sequence[Dataset]) -> list[str]:
+    return [name for dna in stored for name in dna.read(gs.gt_dna_id)]
+
+
+def read_copies(dna: Dataset, rows: Ints, samples: Ints | slice = ALL) -> Ints:
+    """Copies of ALT by sample, at sorted rows of the genotypes."""
+    variants = dna.read(gs.gt_dna_variant)
+    records = np.flatnonzero(np.isin(variants, rows))
+    found = dna.read(gs.gt_dna_copies, samples, records)
+    copies = np.full((len(found), len(rows)), MISSING, np.int8)
+    copies[:, np.searchsorted(rows, variants[records])] = found
+    return copies
+
+
+def _write(store: Store, calls: Dataset, source: tuple[str, str]) -> None:
+    vcf, dna, variants = DnaVcf(source[0]), store.draft(DNA, source[1]), Variants.of(calls)
+    _check_build(vcf, variants.contigs)
+    chunk_records = tiling.tile_rows(len(variants.loci), len(vcf.samples))
+    copies = Appender(dna, replace(gs.gt_dna_copies, fields=tuple(vcf.samples)), chunk_records)
+    contigs = np.array(variants.contigs.names, object)[contig_of(variants.loci)]
+    positions, kept = position_of(variants.loci).tolist(), []
+    for batch in vcf.batches(zip(contigs, positions, positions, strict=True)):
+        rows = variants.rows_of(batch.alleles)
+        is_usable = (rows >= 0) & batch.alleles["filter"].isin(["PASS", "."]).to_numpy()
+        copies.append(batch.copies[is_usable].T)
+        kept.append(rows[is_usable])
+    if not len(copies):
+        raise mistake(
+            vcf.location,
+            "has no SNV that passes its filters at a site with RNA reads. Check its genome "
+            "build, or count its sites with `splicery count --sites VCF --reread`",
+        )
+    copies.close()
+    dna.put(gs.gt_dna_variant, np.hstack(kept))
+    dna.put(gs.gt_dna_id, np.array(vcf.samples, object))
+    dna.finish(source=files.redacted(vcf.location))
+
+
+def _check_build(vcf: DnaVcf, contigs: Contigs) -> None:
+    stated = vcf.contig_lengths
+    for (name, length), index in zip(stated.items(), contigs.indexes(stated), strict=True):
+        if index >= 0 and (own := contigs.lengths[index]):
+            check_lengths(name, {own: "the RNA", length: files.redacted(vcf.location)})

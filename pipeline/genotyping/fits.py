@@ -1,0 +1,80 @@
+"""Which SNPs each fit is made from, and which fit each sample uses."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+
+import numpy as np
+
+from splicery.pipeline import tiling
+from splicery.pipeline.genotyping.members import Member, base_codes, read_alleles
+from splicery.pipeline.genotyping.mixture import DRAWS, Fit, fit_mixture
+from splicery.pipeline.genotyping.sites import on_autosome
+from splicery.pipeline.job import Job
+from splicery.storage import schema
+from splicery.storage.array_types import Ints
+from splicery.storage.dataset import Dataset
+from splicery.storage.store import Store, key_of
+from splicery.storage.version import VERSION
+
+MIN_DEPTH = 10
+MIN_SNPS, MAX_SNPS = 1000, 2000
+"""For a fit of the sample's own."""
+POOLED_SNPS, POOLED_SAMPLES = 20_000, 100
+MIN_EFFECTIVE_DRAWS = DRAWS / 10
+
+
+def pooled_fit(job: Job, members: Sequence[Member]) -> Fit:
+    keys = [member.alleles for member in sorted(members, key=lambda member: member.name)]
+    spread = keys[:: -(-len(keys) // POOLED_SAMPLES)]
+    return job.runner.one("Fitting the pooled mixture", partial(_fit_pool, job.store), spread)
+
+
+def own_fits(job: Job, members: Sequence[Member]) -> list[Fit | None]:
+    """Each sample's own fit; None if it has too few SNPs or its posterior was sampled poorly."""
+    alleles = list(dict.fromkeys(member.alleles for member in members))
+    found = job.store.find_all("mixtures", list(map(_key, alleles)))
+    missing = [key for key, stored in zip(alleles, found, strict=True) if stored is None]
+    spans = tiling.spans(len(missing), tiling.block_samples(0, len(missing)))
+    job.runner.map("Fitting mixtures", partial(_fit_each, job.store), [missing[s] for s in spans])
+    return list(map(_usable, job.store.get_all("mixtures", [_key(m.alleles) for m in members])))
+
+
+def _key(alleles: str) -> str:
+    return key_of(VERSION, alleles)
+
+
+def _usable(stored: Dataset) -> Fit | None:
+    if "draws" not in stored.attrs:
+        return None
+    fit = Fit(np.array(stored.attrs["draws"]), np.array(stored.attrs["summary"]))
+    return fit if fit.effective_draws >= MIN_EFFECTIVE_DRAWS else None
+
+
+def _fit_pool(store: Store, keys: Sequence[str]) -> Fit:
+    return fit_mixture(*np.hstack(_training_sets(store, keys, POOLED_SNPS // len(keys))))
+
+
+def _fit_each(store: Store, keys: Sequence[str]) -> None:
+    for key, counts in zip(keys, _training_sets(store, keys, MAX_SNPS), strict=True):
+        fitted = vars(fit_mixture(*counts)) if counts.shape[1] >= MIN_SNPS else {}
+        store.draft("mixtures", _key(key)).finish(**{n: v.tolist() for n, v in fitted.items()})
+
+
+def _training_sets(store: Store, keys: Sequence[str], limit: int) -> list[Ints]:
+    """Rows of ALT count and depth, at a seeded choice of each sample's well-covered SNPs."""
+    bases_of, sets = cache(partial(_training_bases, store)), []
+    for panel, variants, counts in read_alleles(store, keys):
+        bases = bases_of(panel)[:, variants]
+        ref, alt = np.take_along_axis(counts.sum(axis=1), bases, axis=0)
+        usable = np.flatnonzero((bases[1] >= 0) & (ref + alt >= MIN_DEPTH))
+        chosen = np.random.default_rng(0).choice(usable, min(limit, len(usable)), replace=False)
+        sets.append(np.array([alt[chosen], alt[chosen] + ref[chosen]]))
+    return sets
+
+
+def _training_bases(store: Store, key: str) -> Ints:
+    """The codes of REF and ALT; ALT's is -1 unless the site is biallelic and autosomal."""
+    panel = store.get("panels", key)
+    ref, alt = (base_codes(panel.read(each)) for each in (schema.variant_ref, schema.variant_alt))
+    usable = on_autosome(panel.read(schema.contig_name), panel.read(schema.variant_contig))
+    return np.array([ref, np.where(usable, alt, -1)])

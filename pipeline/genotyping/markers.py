@@ -1,0 +1,89 @@
+"""The SNPs by which samples are told apart, and how far two samples agree at them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from splicery.pipeline import tiling
+from splicery.pipeline.genotyping.calling import copies_of_alt
+from splicery.pipeline.genotyping.contamination import hardy_weinberg
+from splicery.pipeline.genotyping.dna import read_copies
+from splicery.pipeline.genotyping.filters import is_common, is_doubtful
+from splicery.pipeline.genotyping.sites import Variants, on_autosome
+from splicery.storage import genotyping_schema as gs
+from splicery.storage.array_types import Floats, Ints
+from splicery.storage.dataset import Dataset
+from splicery.storage.loci import contig_of
+
+MARKERS = 4096
+MIN_FREQUENCY = 0.05
+
+_PRIOR_ALLELES = 10
+"""The weight of the panel's frequency against the cohort's calls."""
+_SAMPLES_AT_ONCE = 1024
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """Matrices with a row for each sample and a column for each other one."""
+
+    sites: Floats
+    concordance: Floats
+    chance: Floats
+    """The concordance that a stranger would have with the other sample, at the same sites."""
+
+    @property
+    def score(self) -> Floats:
+        """About 0 for strangers, up to 0.5 for close relatives, and 1 for one person."""
+        return (self.concordance - self.chance) / (1 - self.chance)
+
+    @property
+    def z(self) -> Floats:
+        return self.score * np.sqrt(self.sites * (1 - self.chance) / self.chance)
+
+
+def write_markers(calls: Dataset, dna: Sequence[Dataset], identity: Dataset) -> Dataset:
+    rows = _choose(calls, dna)
+    prior, copies, alleles = (
+        calls.read(each)[rows] for each in (gs.gt_frequency, gs.gt_alt_count, gs.gt_allele_number)
+    )
+    identity.put(gs.gt_marker, rows)
+    identity.put(
+        gs.gt_marker_frequency, (copies + _PRIOR_ALLELES * prior) / (alleles + _PRIOR_ALLELES)
+    )
+    identity.put(gs.gt_marker_rna, copies_of_alt(calls.read(gs.gt_genotype, rows)))
+    columns = [np.empty((0, len(rows)), np.int8), *(read_copies(each, rows) for each in dna)]
+    identity.put(gs.gt_marker_dna, np.vstack(columns).T)
+    return identity
+
+
+def _choose(calls: Dataset, dna: Sequence[Dataset]) -> Ints:
+    """Common SNPs, those that the DNA has first, then by the number of calls.
+
+    A choice by the genotypes themselves would make the relatives of a small cohort look alike.
+    """
+    variants, called = Variants.of(calls), calls.read(gs.gt_allele_number)
+    usable = is_common(calls, MIN_FREQUENCY) & ~is_doubtful(calls) & ~variants.is_multiallelic()
+    usable &= on_autosome(variants.contigs.names, contig_of(variants.loci)) & (called > 0)
+    in_dna = np.zeros(len(called), bool)
+    for each in dna:
+        in_dna[each.read(gs.gt_dna_variant)] = True
+    order = np.lexsort((-calls.read(gs.gt_site_depth), -called, ~in_dna))
+    return np.sort(order[usable[order]][:MARKERS])
+
+
+def agreement(own: Ints, others: Ints, frequency: Floats) -> Agreement:
+    """Compare genotypes, given by marker and sample, where both samples have one."""
+    sites, equal, chance = np.zeros((3, own.shape[1], others.shape[1]), np.float32)
+    called = (own.T >= 0).astype(np.float32)
+    # The last column is where a missing genotype, -1, points.
+    expected = np.vstack([hardy_weinberg(frequency), 0 * frequency]).T.astype(np.float32)
+    for span in tiling.spans(others.shape[1], _SAMPLES_AT_ONCE):
+        other = others[:, span]
+        sites[:, span] = called @ (other >= 0).astype(np.float32)
+        chance[:, span] = called @ np.take_along_axis(expected, other, axis=1)
+        for copies in range(3):
+            equal[:, span] += np.matmul(copies == own.T, other == copies, dtype=np.float32)
+    compared = np.where(sites > 0, sites, np.float32(np.nan))
+    return Agreement(sites, equal / compared, chance / compared)

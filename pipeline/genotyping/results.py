@@ -1,0 +1,71 @@
+"""The published results, and the part of them that a table asks for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from splicery.pipeline.export_options import ExportOptions
+from splicery.pipeline.genotyping.calls import GENOTYPES
+from splicery.pipeline.genotyping.sites import contigs_of
+from splicery.storage import genotyping_schema as gs
+from splicery.storage import schema
+from splicery.storage.array_types import Array, Ints
+from splicery.storage.dataset import Dataset
+from splicery.storage.errors import SpliceryError
+from splicery.storage.store import Store
+
+
+def published(store: Store, kind: str = GENOTYPES) -> Dataset:
+    key = store.latest().results.get(kind)
+    if key is None:
+        raise SpliceryError("the store has no genotypes yet; run `genotype` first")
+    return store.get(kind, key)
+
+
+@dataclass(frozen=True)
+class ChosenCalls:
+    calls: Dataset
+    options: ExportOptions
+
+    @cached_property
+    def columns(self) -> Ints:
+        return self.options.selection.columns(self.calls.read(schema.sample_id))
+
+    @cached_property
+    def names(self) -> Array:
+        return self.calls.read(schema.sample_id)[self.columns]
+
+    @cached_property
+    def sites(self) -> pd.DataFrame:
+        """The region's variants, indexed by their rows."""
+        calls, contigs = self.calls, contigs_of(self.calls)
+        contig, position = calls.read(gs.gt_contig), calls.read(gs.gt_position)
+        alleles, names = calls.read(gs.gt_allele), calls.read(gs.gt_filter_id)
+        bits = 1 << np.arange(len(names))
+        labels = [";".join(names[bits & code > 0]) for code in range(2 * bits[-1])]
+        sites = pd.DataFrame(
+            {
+                "seqnames": np.array(contigs.names, object)[contig],
+                "position": position,
+                "id": calls.read(gs.gt_id),
+                "ref": alleles[:, 0],
+                "alt": alleles[:, 1],
+                "filter": np.array(labels, object)[calls.read(gs.gt_filter) @ bits],
+            }
+        )
+        region = self.options.selection.region_on(contigs)
+        return sites[region.overlaps(contig, position, position)] if region else sites
+
+    def tiles(self) -> Iterator[Ints]:
+        """The rows, by stored tile, where some chosen sample has `min_count` reads. At least one."""
+        rows, least = self.sites.index.to_numpy(), self.options.min_count
+        cuts = np.flatnonzero(np.diff(rows // self.calls.chunks(gs.gt_depth)[0])) + 1
+        for tile in np.split(rows, cuts):
+            yield tile[self.read(gs.gt_depth, tile).max(axis=1) >= least] if least else tile
+
+    def read(self, variable: schema.Variable, rows: Ints) -> Array:
+        stored, order = np.unique(self.columns, return_inverse=True)
+        return self.calls.read(variable, rows, stored).take(order, axis=1)

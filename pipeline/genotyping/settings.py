@@ -1,0 +1,28 @@
+"""What a user can choose about genotype calls."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from splicery.storage.errors import SpliceryError
+from splicery.storage.files import Location
+
+PER_SAMPLE, POOLED = "sample", "pooled"
+
+
+@dataclass(frozen=True, kw_only=True)
+class GenotypeOptions:
+    dna: Sequence[Location] = ()
+    fit: Location = PER_SAMPLE
+    """`sample`, `pooled`, or the file of a saved fit."""
+    frequencies: Location | None = None
+    exclude: Location | None = None
+    min_depth: int = 10
+    min_probability: float = 0.99
+
+    def __post_init__(self) -> None:
+        if self.min_depth < 1:
+            raise SpliceryError(f"--min-depth must be at least 1, not {self.min_depth}")
+        if not 0.5 <= self.min_probability < 1:
+            raise SpliceryError(
+                f"--min-probability must be from 0.5 to below 1, not {self.min_probability}"
+            )

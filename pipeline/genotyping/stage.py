@@ -1,0 +1,94 @@
+"""`genotype`: call every sample that has allele counts, and check who it is."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from splicery.pipeline.genotyping.calls import GENOTYPES, cohort_genotypes
+from splicery.pipeline.genotyping.fits import MIN_EFFECTIVE_DRAWS
+from splicery.pipeline.genotyping.identity import IDENTITY, cohort_identity
+from splicery.pipeline.genotyping.members import Member, members_of
+from splicery.pipeline.genotyping.settings import GenotypeOptions
+from splicery.pipeline.job import Job, log
+from splicery.storage import files
+from splicery.storage import genotyping_schema as gs
+from splicery.storage.dataset import Dataset
+from splicery.storage.errors import SpliceryError, some_of
+from splicery.storage.formats.dna_genotypes import DnaVcf
+from splicery.storage.release import Release
+
+_REREAD = "`splicery count SHEET STORE --sites VCF --reread`"
+_WRONG_BUILD = 0.1
+"""The share of REFs that differ from the genome beyond which the build is in doubt."""
+_FEW_SNPS = 100
+
+
+def genotype(job: Job, options: GenotypeOptions) -> Release:
+    base = job.store.latest()
+    members = members_of(job.store, base)
+    if not members:
+        raise SpliceryError(
+            f"no sample has allele counts. Read the alignment files at SNP sites with {_REREAD}, "
+            "or import tables of allele counts"
+        )
+    _warn_of_unread_sites(job, base, members)
+    # Opened now, so that a bad file is refused before the work.
+    dna = [DnaVcf(each).location for each in options.dna or _earlier_dna(job, base)]
+    fasta = _still_there([base.fasta] if base.fasta else [])
+    calls = cohort_genotypes(job, replace(base, fasta=next(iter(fasta), None)), members, options)
+    _warn_of_doubts(calls)
+    identity = cohort_identity(job, calls, members, list(dict.fromkeys(dna)))
+    if dna and not np.isin(identity.read(gs.gt_expected_dna), identity.read(gs.gt_dna_id)).any():
+        log.warning(
+            "No DNA sample is named as an RNA sample is, so swaps cannot be told. Give each "
+            "sample's name in the VCF in a DNA_ID column of the sheet."
+        )
+    results = base.results | {GENOTYPES: calls.key, IDENTITY: identity.key}
+    return job.store.commit(base, replace(base, results=results))
+
+
+def _earlier_dna(job: Job, release: Release) -> list[str]:
+    key = release.results.get(IDENTITY)
+    return _still_there(job.store.get(IDENTITY, key).attrs["dna_files"] if key else [])
+
+
+def _still_there(locations: Sequence[str]) -> list[str]:
+    found = dict(zip(locations, files.identities(locations), strict=True))
+    if gone := [location for location in locations if not isinstance(found[location], str)]:
+        log.warning(f"{some_of(gone)} is gone, and is no longer used.")
+    return [location for location in locations if location not in gone]
+
+
+def _warn_of_unread_sites(job: Job, release: Release, members: Sequence[Member]) -> None:
+    names = {member.name for member in members}
+    if unread := [s.name for s in release.samples if not (s.imported or s.name in names)]:
+        log.warning(
+            f"{some_of(unread)} have no allele counts, and are left out. Read their files again "
+            f"with {_REREAD}."
+        )
+    counted = [member for member in members if not member.file]
+    stored = zip(counted, job.store.get_all("alleles", [m.alleles for m in counted]), strict=True)
+    if older := [member.name for member, each in stored if each.attrs["panel"] != release.panel]:
+        log.warning(
+            f"{some_of(older)} were counted before the latest sites were given, and have no calls "
+            f"at the new ones. Read their files again with {_REREAD}."
+        )
+
+
+def _warn_of_doubts(calls: Dataset) -> None:
+    mismatches, checked = (
+        calls.attrs["marked"]["RefMismatch"],
+        calls.attrs["checked_against_genome"],
+    )
+    if mismatches:
+        advice = " The sites are probably of another genome build."
+        log.warning(
+            f"REF is not the genome's base at {mismatches:,} of {checked:,} sites, which are "
+            "marked RefMismatch." + advice * (mismatches > _WRONG_BUILD * checked)
+        )
+    snps, effective_draws = calls.read(gs.gt_fit_summary)[:2, 0]
+    if snps < _FEW_SNPS:
+        log.warning(f"Only {snps:.0f} SNPs are deep enough for the fit, so it rests on its priors.")
+    if effective_draws < MIN_EFFECTIVE_DRAWS:
+        log.warning(f"The pooled fit is rough: it has {effective_draws:.0f} effective draws.")
