@@ -145,7 +145,8 @@ def _estimate_frequency(likelihoods: Floats) -> float:
 
 def copies_of_alt(genotype: Ints) -> Ints:
     """0, 1 or 2 for each pair of alleles, or NO_CALL."""
-    return np.maximum(genotype[..., 0] + genotype[..., 1], np.int8(NO_CALL))
+    copies: Ints = np.maximum(genotype[..., 0] + genotype[..., 1], np.int8(NO_CALL))
+    return copies
 
 
 def dosage_of(probability: Floats) -> Floats:

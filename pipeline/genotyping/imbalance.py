@@ -9,6 +9,7 @@ from splicery.pipeline import tiling
 from splicery.pipeline.annotation import Genes
 from splicery.pipeline.export_options import Batches, ExportOptions
 from splicery.pipeline.genotyping.calling import copies_of_alt
+from splicery.pipeline.genotyping.calls import GENOTYPES
 from splicery.pipeline.genotyping.dna import DNA, read_copies
 from splicery.pipeline.genotyping.filters import is_doubtful
 from splicery.pipeline.genotyping.identity import IDENTITY
@@ -27,7 +28,7 @@ from splicery.storage.store import Store
 def imbalance_tables(store: Store, options: ExportOptions) -> Batches:
     """A table for each sample. The FDR is over all its tests, whatever the region."""
     identity, fdr = published(store, IDENTITY), options.cutoffs.fdr
-    calls = store.get("genotypes", identity.attrs["genotypes"])
+    calls = store.get(GENOTYPES, identity.attrs["genotypes"])
     chosen, variants = ChosenCalls(calls, options), Variants.of(calls)
     rows = np.flatnonzero(~is_doubtful(calls) & ~variants.is_multiallelic())
     sites = chosen.sites.assign(hgncSymbol=_genes(store, variants)[chosen.sites.index])
@@ -60,7 +61,7 @@ def _samples(
         rna = copies_of_alt(calls.read(gs.gt_genotype, rows, block))
         dna = np.full((len(block), len(rows)), MISSING, np.int8)
         for dataset, names in stored:
-            places = names.get_indexer(pd.Index(matched[block], object))
+            places = names.get_indexer(pd.Index(matched[block]))
             wanted, which = np.unique(places[places >= 0], return_inverse=True)
             if len(wanted):
                 dna[places >= 0] = read_copies(dataset, rows, wanted)[which]

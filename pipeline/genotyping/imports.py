@@ -70,7 +70,7 @@ def _write_listing(store: Store, members: Sequence[Member]) -> str:
     if store.find(IMPORTS, listing.key) is None:
         columns = np.array(list(map(astuple, members)), object).T
         for variable, values in zip(IMPORT_COLUMNS, columns, strict=True):
-            listing.put(variable, values)
+            listing.put(variable, values.copy())
         listing.finish()
     return listing.key
 
@@ -80,12 +80,10 @@ def _write_block(store: Store, identities: dict[str, str]) -> dict[str, str]:
     tables = {location: read_allele_table(location) for location in identities}
     if empty := [location for location, table in tables.items() if table.empty]:
         raise mistake(empty[0], "has no single-base variants")
-    unknown = {"id": ".", "frequency": np.nan}
-    snps = unite(
-        [(files.redacted(n), SnpSites(t.assign(**unknown), 0, {})) for n, t in tables.items()]
-    )
+    sites = {files.redacted(n): t.assign(id=".", frequency=np.nan) for n, t in tables.items()}
+    snps = unite([(source, SnpSites(table, 0, {})) for source, table in sites.items()])
     panel = store.draft("panels", key_of(list(identities.values())))
-    write_panel(panel, snps, some_of(map(files.redacted, tables), 1), [panel.key])
+    write_panel(panel, snps, some_of(sites, 1), [panel.key])
     places, keys = (
         _places(snps.sites),
         {each: key_of(panel.key, each) for each in identities.values()},

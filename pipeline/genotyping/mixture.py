@@ -20,7 +20,7 @@ DRAWS = 1024
 
 _THETA, _MU, _LAMBDA, _COORDINATES = slice(0, 2), slice(2, 5), slice(5, 8), 8
 _PROPOSAL_FREEDOM = 10
-_DIFFERENCE = 1e-3
+_DIFFERENCE = 1e-2
 _MAX_STEPS = 50
 _SIGNS = np.array([[1, 1], [1, -1]])
 # Six orthogonal columns of signs: eight points with mean 0 and unit covariance.

@@ -60,7 +60,7 @@ class ChosenCalls:
         return sites[region.overlaps(contig, position, position)] if region else sites
 
     def tiles(self) -> Iterator[Ints]:
-        """The rows, by stored tile, where some chosen sample has `min_count` reads. At least one."""
+        """For each stored tile, its rows where some chosen sample has `min_count` reads."""
         rows, least = self.sites.index.to_numpy(), self.options.min_count
         cuts = np.flatnonzero(np.diff(rows // self.calls.chunks(gs.gt_depth)[0])) + 1
         for tile in np.split(rows, cuts):

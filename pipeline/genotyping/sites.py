@@ -79,7 +79,9 @@ def covered_sites(job: Job, members: Sequence[Member]) -> dict[str, Bytes]:
     blocks = [keys[span] for span in tiling.spans(len(keys), tiling.block_samples(0, len(keys)))]
     covered: dict[str, Bytes] = {}
     for block in job.runner.map("Listing covered sites", partial(_covered, job.store), blocks):
-        covered |= {panel: bits | covered.get(panel, 0) for panel, bits in block.items()}
+        covered |= {
+            panel: np.bitwise_or(bits, covered.get(panel, bits)) for panel, bits in block.items()
+        }
     if not any(bits.any() for bits in covered.values()):
         raise SpliceryError("no sample has a read at any of the SNP sites")
     return dict(sorted(covered.items()))
@@ -109,7 +111,8 @@ def write_sites(sources: SiteSources, calls: Dataset) -> Dataset:
     calls.put(gs.gt_contig, alleles["contig"].to_numpy())
     calls.put(gs.gt_position, alleles["position"].to_numpy())
     calls.put(gs.gt_id, alleles["id"].to_numpy())
-    calls.put(gs.gt_allele, alleles[["ref", "alt"]].to_numpy())
+    # Zarr encodes text in memory order, and a data frame's is by column.
+    calls.put(gs.gt_allele, np.ascontiguousarray(alleles[["ref", "alt"]].to_numpy()))
     calls.put(gs.gt_quality, np.full(len(alleles), np.nan))
     frequencies, variants = alleles["frequency"].to_numpy(copy=True), Variants.of(calls)
     for panel in sources.store.get_all("panels", sources.frequencies[::-1]):

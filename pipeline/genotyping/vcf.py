@@ -66,7 +66,7 @@ def records(chosen: ChosenCalls) -> Iterator[list[bytes]]:
             _format_cells(genotype, by_allele, depth, probability, text, ends)
             starts = _fixed_columns(chosen, rows[span], info[rows[span]], genotype)
             yield [
-                b"%b%b\n" % (start.encode(), text[ends[row] : ends[row + 1]].data)
+                b"%b%b\n" % (start.encode(), text[ends[row] : ends[row + 1]].tobytes())
                 for row, start in enumerate(starts)
             ]
 

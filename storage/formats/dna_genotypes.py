@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -157,11 +158,9 @@ def _unusual_alleles(genotype: bytes) -> tuple[int, int]:
 
 
 def _by_contig(regions: Iterable[Region]) -> dict[str, list[int]]:
-    by_name, spans = defaultdict(list), defaultdict(list)
+    spans, key_of = defaultdict(list), cache(contig_key)
     for contig, start, end in regions:
-        by_name[contig].append((max(int(start), 1), int(end) + 1))
-    for contig, own in by_name.items():
-        spans[contig_key(contig)] += own
+        spans[key_of(contig)].append((max(int(start), 1), int(end) + 1))
     return {key: _joined(sorted(own), 0) for key, own in spans.items()}
 
 

@@ -20,9 +20,9 @@ def read_draws(location: Location) -> Floats:
         raise mistake(location, f"has {len(rows):,} draws, and at most {MAX_DRAWS:,} can be used")
     draws = np.column_stack([_numbers(name, column) for name, column in columns.items()])
     mean, concentration = np.split(draws, 2, axis=1)
-    is_ordered = (np.diff(mean, prepend=0, append=1) > 0).all(axis=1)
+    is_ordered = np.asarray((np.diff(mean, prepend=0, append=1) > 0).all(axis=1))
     rows.refuse(~is_ordered, "0 < mu0 < mu1 < mu2 < 1 must hold")
-    is_usable = ((concentration >= 0.1) & (concentration <= 1e9)).all(axis=1)
+    is_usable = np.asarray(((concentration >= 0.1) & (concentration <= 1e9)).all(axis=1))
     rows.refuse(~is_usable, "each lambda must be from 0.1 to 1e9")
     return draws
 

@@ -62,7 +62,7 @@ def split_alleles(sites: pd.DataFrame) -> pd.DataFrame:
     """A row for each alternative base. A site's frequency is that of its first."""
     lists = pc.split_pattern(pa.array(sites["alt"].to_numpy(), pa.string()), ",")
     site = pc.list_parent_indices(lists).to_numpy()
-    alleles = sites.iloc[site].reset_index(drop=True)
+    alleles: pd.DataFrame = sites.iloc[site].reset_index(drop=True)
     alleles["alt"] = lists.flatten().to_pandas()
     alleles["frequency"] = alleles["frequency"].where(np.diff(site, prepend=-1) != 0)
     return alleles
