@@ -13,13 +13,13 @@ from tests.genotyping.builders import cohort_of, copies_called, write_vcf
 
 TRUTH = Path(__file__).resolve().parents[2] / "shared/reference/moccasin-bbmix/real_truth"
 SCENARIO = Scenario(
-    samples=6, genes=200, fragments=60_000, events=0, allelic_imbalance=0.8, reference_bias=0.1
+    samples=3, genes=200, fragments=60_000, events=0, allelic_imbalance=0.8, reference_bias=0.1
 )
-MIN_DEPTH, MIN_QUALITY = 10, 20
+DEPTHS, MIN_QUALITY = (10, 20), 20
 # Each is told the sites and alleles, and has Splicery's cut-offs for mapping and base quality.
 PEERS = {
-    "bcftools": "bcftools mpileup -f {fasta} -T {sites} -q 10 -Q 13 -d 100000 -I -Ou {bam} "
-    "| bcftools call -m -f GQ -C alleles -T {targets}",
+    "bcftools": "bcftools mpileup -f {fasta} -T {sites} -q 10 -Q 13 -d 100000 -I -B -Ou {bam} "
+    "| bcftools call -m -A -f GQ -C alleles -T {targets}",
     "freebayes": "freebayes -f {fasta} -@ {sites} -l -m 10 -q 13 -= --haplotype-length -1 {bam}",
 }
 
@@ -42,7 +42,20 @@ def genotypes_in(path, sample=None):
 def report(name, copies, truth):
     called = copies.to_numpy() >= 0
     wrong = (copies.to_numpy() != truth.to_numpy())[called].sum()
-    print(f"{name:<36}{len(truth):7,} cells {called.mean():7.1%} called {wrong:5} wrong", flush=True)
+    print(
+        f"{name:<36}{len(truth):7,} cells {called.mean():7.1%} called {wrong:5} wrong", flush=True
+    )
+
+
+def prepare_for_peers(bam):
+    """freebayes needs read groups, and bcftools takes a mapping quality of 255 for 20."""
+    original = bam.rename(bam.with_suffix(".original"))
+    with pysam.AlignmentFile(original) as reads, pysam.AlignmentFile(bam, "wb0", reads) as output:
+        for read in reads:
+            read.mapping_quality = min(read.mapping_quality, 60)
+            read.set_tag("RG", bam.stem)
+            output.write(read)
+    pysam.index(str(bam))
 
 
 def peer_calls(command, reads, folder):
@@ -62,20 +75,26 @@ def simulated(folder):
     cohort.count(reads.sheet, sites=reads.sites)
     cohort.genotype()
     cohort.export("genotypes", folder / "rna.vcf")
-    ours = genotypes_in(folder / "rna.vcf").query("DP >= @MIN_DEPTH")
+    ours = genotypes_in(folder / "rna.vcf").query(f"DP >= {DEPTHS[0]}")
     truth = genotypes_in(reads.dna)["copies"][ours.index]
-    report("simulated: Splicery", ours["copies"], truth)
+
+    def report_by_depth(name, copies):
+        for depth in DEPTHS:
+            deep = ours["DP"] >= depth
+            report(f"depth {depth}: {name}", copies[deep], truth[deep])
+
+    report_by_depth("Splicery", ours["copies"])
     pysam.tabix_index(str(reads.sites), preset="vcf", keep_original=True)
     with pysam.VariantFile(reads.sites) as sites:
         targets = "".join(f"{r.chrom}\t{r.pos}\t{r.ref},{r.alts[0]}\n" for r in sites)
     (folder / "targets.tsv").write_text(targets)
     for bam in reads.bams:
-        pysam.index(str(bam))
+        prepare_for_peers(bam)
     for name, command in PEERS.items():
         calls = peer_calls(command, reads, folder).reindex(ours.index)
-        report(f"simulated: {name}", calls["copies"].fillna(-1), truth)
+        report_by_depth(name, calls["copies"].fillna(-1))
         sure = calls["copies"].mask(calls["GQ"].astype(float) < MIN_QUALITY).fillna(-1)
-        report(f"simulated: {name}, GQ >= {MIN_QUALITY}", sure, truth)
+        report_by_depth(f"{name}, GQ >= {MIN_QUALITY}", sure)
 
 
 def real_sets():
@@ -101,5 +120,5 @@ def real(folder):
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
-        real(Path(scratch))
         simulated(Path(scratch))
+        real(Path(scratch))

@@ -60,7 +60,7 @@ def make_store(folder, samples, sites):
     store.commit(Release(), Release(samples=tuple(listed), panel="p"))
     calls, donors = np.array([b"\t0/0", b"\t0/1", b"\t1/1"]), np.arange(samples) % len(people)
     with (folder / "dna.vcf").open("w") as dna:
-        columns = "#CHROM POS ID REF ALT QUAL FILTER INFO FORMAT".split()
+        columns = ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT"]
         dna.write("\t".join(columns + [sample.name for sample in listed]) + "\n")
         for site in np.flatnonzero(expression > 20)[:DNA_SITES]:
             cells = calls[people[donors, site]].tobytes().decode()

@@ -267,6 +267,26 @@ def test_batches_shift_splicing(tmp_path):
     assert between_over_within(2.0) > 2 * between_over_within(0.0)
 
 
+def test_alleles_can_be_imbalanced_lost_or_foreign(tmp_path):
+    def alt_shares(**effects):
+        """At the first sample's deep SNPs, by its number of ALT alleles."""
+        scenario = Scenario(samples=1, genes=12, fragments=6000, events=0, **effects)
+        cohort, shares = simulate_cohort(scenario, tmp_path), defaultdict(list)
+        pysam.index(str(cohort.bams[0]))
+        with pysam.VariantFile(cohort.dna) as dna, pysam.AlignmentFile(cohort.bams[0]) as bam:
+            for snp in dna:
+                bases = np.ravel(bam.count_coverage(snp.chrom, snp.start, snp.stop))
+                if bases.sum() >= 40:
+                    share = bases["ACGT".index(snp.alts[0])] / bases.sum()
+                    shares[sum(snp.samples[0]["GT"])].append(share)
+        return shares
+
+    plain = alt_shares()
+    assert np.std(alt_shares(allelic_imbalance=1.5)[1]) > 2 * np.std(plain[1])
+    assert np.mean(alt_shares(reference_bias=0.4)[1]) < np.mean(plain[1]) - 0.05
+    assert np.mean(alt_shares(contamination=(0.3,))[0]) > 0.02 > np.mean(plain[0])
+
+
 def test_output_depends_only_on_the_scenario(tmp_path):
     simulate_cohort(TINY, tmp_path / "first")
     simulate_cohort(replace(TINY, seed=1), tmp_path / "reseeded")
@@ -296,6 +316,8 @@ def test_a_single_fragment_makes_a_cohort(tmp_path, genes):
         ("batch_effect", float("nan")),
         ("event_kinds", ("fusion",)),
         ("protocols", ()),
+        ("reference_bias", 0.9),
+        ("contamination", (0, 2)),
     ],
 )
 def test_bad_scenarios_are_refused(name, value):
