@@ -16,11 +16,12 @@ SCENARIO = Scenario(
     samples=3, genes=200, fragments=60_000, events=0, allelic_imbalance=0.8, reference_bias=0.1
 )
 DEPTHS, MIN_QUALITY = (10, 20), 20
-# Each is told the sites and alleles, and has Splicery's cut-offs for mapping and base quality.
+# Both get the sites and Splicery's quality cut-offs. freebayes crashes if given the alleles too.
 PEERS = {
     "bcftools": "bcftools mpileup -f {fasta} -T {sites} -q 10 -Q 13 -d 100000 -I -B -Ou {bam} "
     "| bcftools call -m -A -f GQ -C alleles -T {targets}",
-    "freebayes": "freebayes -f {fasta} -@ {sites} -l -m 10 -q 13 -= --haplotype-length -1 {bam}",
+    "freebayes": "freebayes -f {fasta} -t {targets}.bed --report-monomorphic -m 10 -q 13 -= "
+    "--haplotype-length -1 {bam}",
 }
 
 
@@ -86,8 +87,9 @@ def simulated(folder):
     report_by_depth("Splicery", ours["copies"])
     pysam.tabix_index(str(reads.sites), preset="vcf", keep_original=True)
     with pysam.VariantFile(reads.sites) as sites:
-        targets = "".join(f"{r.chrom}\t{r.pos}\t{r.ref},{r.alts[0]}\n" for r in sites)
-    (folder / "targets.tsv").write_text(targets)
+        snps = [(r.chrom, r.pos, f"{r.ref},{r.alts[0]}") for r in sites]
+    (folder / "targets.tsv").write_text("".join(f"{c}\t{at}\t{a}\n" for c, at, a in snps))
+    (folder / "targets.tsv.bed").write_text("".join(f"{c}\t{at - 1}\t{at}\n" for c, at, _ in snps))
     for bam in reads.bams:
         prepare_for_peers(bam)
     for name, command in PEERS.items():

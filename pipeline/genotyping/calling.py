@@ -61,7 +61,9 @@ def call_sites(
             column = columns[cell]
             p = _posterior(likelihoods, 3 * cell, share)
             if depth[row, column] >= min_depth:
-                if max(p) < 1 - DOUBT:
+                minor = min(alt[row, column], depth[row, column] - alt[row, column])
+                # Each read of the rarer allele widens the spread between the draws.
+                if max(p) < 1 - (DOUBT if minor < 3 else DOUBT**2):
                     fit = shapes[sample_fit[column]]
                     p = _averaged(alt[row, column], depth[row, column], share, fit, spare)
                 best = 0 if p[0] == max(p) else 1 if p[1] == max(p) else 2

@@ -9,12 +9,12 @@ MIN_DEPTH = 10
 MIN_SITES, MAX_SITES = 30, 1000
 LARGEST_SHARE = 0.5
 
-# Fixed, because a sample's own fit takes foreign reads for sequencing errors.
-_ERROR, _HOMOZYGOUS_CONCENTRATION = 0.001, 100.0
+# Fixed, because a sample's own fit takes foreign reads for errors or for imbalance.
+_MEANS, _CONCENTRATIONS = np.array([[0.001], [0.48], [0.999]]), np.array([[100.0], [20], [100]])
 _OWN, _OTHER = np.divmod(np.arange(9), 3)
 
 
-def estimate_contamination(alt: Ints, depth: Ints, frequency: Floats, fit: Floats) -> float:
+def estimate_contamination(alt: Ints, depth: Ints, frequency: Floats) -> float:
     """Maximum likelihood at the deepest sites, summed over both people's genotypes."""
     from scipy.optimize import minimize_scalar  # Slow to import.
 
@@ -23,11 +23,10 @@ def estimate_contamination(alt: Ints, depth: Ints, frequency: Floats, fit: Float
     if len(sites) < MIN_SITES:
         return np.nan
     prior = hardy_weinberg(frequency[sites])
-    weights, means = prior[_OWN] * prior[_OTHER], np.array([_ERROR, fit[1], 1 - _ERROR])[:, None]
-    concentration = np.where(_OWN == 1, fit[4], _HOMOZYGOUS_CONCENTRATION)[:, None]
+    weights, concentration = prior[_OWN] * prior[_OTHER], _CONCENTRATIONS[_OWN]
 
     def misfit(root: float) -> float:
-        mixed = (1 - root**2) * means[_OWN] + root**2 * means[_OTHER]
+        mixed = (1 - root**2) * _MEANS[_OWN] + root**2 * _MEANS[_OTHER]
         return -float(log_mixture(alt[sites], depth[sites], weights, mixed, concentration).sum())
 
     # The square root gives small shares the finer steps.

@@ -28,7 +28,7 @@ SAME_PERSON = 0.7
 _CLOSEST = 5
 _FALSE_MATCHES = 1e-3
 """The chance that some stranger's agreement with a sample counts as significant."""
-_MOST_HETEROZYGOUS = 0.8
+_MOST_HETEROZYGOUS = 0.95
 
 
 def cohort_identity(
@@ -106,6 +106,5 @@ def _pairs(found: Agreement, expected: Bools, first: int, *, is_dna: bool) -> Fl
 def _contamination(calls: Dataset, rows: Ints, frequency: Floats, span: slice) -> Floats:
     alt = calls.read(gs.gt_allele_depth, rows, span, ALL)[..., 1]
     depth = calls.read(gs.gt_depth, rows, span)
-    fits = calls.read(gs.gt_fit_draws).mean(axis=1)[calls.read(gs.gt_sample_fit, span)]
-    samples = zip(alt.T, depth.T, fits, strict=True)
-    return np.array([estimate_contamination(k, n, frequency, fit) for k, n, fit in samples])
+    samples = zip(alt.T, depth.T, strict=True)
+    return np.array([estimate_contamination(k, n, frequency) for k, n in samples])
