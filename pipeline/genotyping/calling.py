@@ -63,7 +63,7 @@ def call_sites(
             if depth[row, column] >= min_depth:
                 minor = min(alt[row, column], depth[row, column] - alt[row, column])
                 # Each read of the rarer allele widens the spread between the draws.
-                if max(p) < 1 - (DOUBT if minor < 3 else DOUBT**2):
+                if max(p) < 1 - (DOUBT if minor < 2 else DOUBT**2):
                     fit = shapes[sample_fit[column]]
                     p = _averaged(alt[row, column], depth[row, column], share, fit, spare)
                 best = 0 if p[0] == max(p) else 1 if p[1] == max(p) else 2
