@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from splicery.pipeline import tiling
-from splicery.pipeline.genotyping.calling import NO_CALL, UNDECIDED
+from splicery.pipeline.genotyping.calling import NO_CALL
 from splicery.pipeline.genotyping.contamination import estimate_contamination
 from splicery.pipeline.genotyping.dna import dna_names, store_dna
 from splicery.pipeline.genotyping.markers import Agreement, agreement, write_markers
@@ -28,7 +28,7 @@ SAME_PERSON = 0.7
 _CLOSEST = 5
 _FALSE_MATCHES = 1e-3
 """The chance that some stranger's agreement with a sample counts as significant."""
-_MOST_HETEROZYGOUS = 0.95
+_MOST_HETEROZYGOUS = 0.9
 
 
 def cohort_identity(
@@ -78,8 +78,9 @@ def _check_block(calls: Dataset, identity: Dataset, span: slice) -> tuple[Floats
 
 def _lacks_homozygotes(calls: Dataset) -> Bools:
     """Tables are often counted at a person's heterozygous sites only, where all people agree."""
-    called = calls.read(gs.gt_sample_calls)[:, :UNDECIDED]
-    lacks: Bools = called[:, 1] > _MOST_HETEROZYGOUS * called.sum(axis=1)
+    # Undecided sites count: in a contaminated sample, they are the homozygous ones.
+    outcomes = calls.read(gs.gt_sample_calls)
+    lacks: Bools = outcomes[:, 1] > _MOST_HETEROZYGOUS * outcomes.sum(axis=1)
     return lacks
 
 
