@@ -129,14 +129,13 @@ def gatk_counts(bam, sites, improper_pairs):
     return np.array([[counts[at, ref], counts[at, alt]] for at, ref, alt in rows])
 
 
-def test_counts_differ_from_gatks_only_by_base_quality_and_improper_pairs(geuvadis):
+def test_counts_are_the_oracles_and_gatks_follow_from_its_filters(geuvadis):
     folder, cohort = geuvadis
-    ours = cohort.table("genotypes")
+    ours, exact = cohort.table("genotypes"), []
     for path in sorted((folder / "gatk_asereadcounter").iterdir())[::5]:
         gatk, bam = read_tsv(path), folder / f"bam/{path.stem}_ex.bam"
         theirs = gatk[["refCount", "altCount"]].to_numpy()
-        # GATK's run kept a few of the pairs that these files mark as improper.
-        assert (gatk_counts(bam, gatk, improper_pairs=False) <= theirs).all()
+        exact += (gatk_counts(bam, gatk, improper_pairs=False) == theirs).all(axis=1).tolist()
         assert (theirs <= gatk_counts(bam, gatk, improper_pairs=True)).all()
         own = ours[ours["sampleID"] == path.stem]
         counts = oracle.count(bam, {("chr1", position) for position in own["position"]}).alleles
@@ -145,3 +144,5 @@ def test_counts_differ_from_gatks_only_by_base_quality_and_improper_pairs(geuvad
                 sum(counts["chr1", row.position, b, s] for s in "+-") for b in (row.ref, row.alt)
             ]
             assert found == [row.refCount, row.altCount]
+    # At the other sites, GATK's run and these files disagree on which pairs are proper.
+    assert np.mean(exact) > 0.9
