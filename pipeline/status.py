@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from splicery.pipeline.correction import tables as correction
+from splicery.pipeline.genotyping import tables as genotyping
 from splicery.pipeline.outliers.calls import Cutoffs, stored_calls
 from splicery.pipeline.outliers.settings import stored_settings
 from splicery.pipeline.variants import tables as variants
@@ -87,7 +88,10 @@ def read_status(store: Store) -> Status:
         release.annotation and store.get("annotation", release.annotation).attrs["source"],
         tuple(_fit_status(store, release, fit) for fit in release.outliers),
         {
- label: text for stage in (correction, variants) for label, text in stage.status_lines(store, release).items()},
+            label: text
+            for stage in (correction, genotyping, variants)
+            for label, text in stage.status_lines(store, release).items()
+        },
     )
 
 

@@ -12,6 +12,18 @@ from splicery.cli.options import with_options
 
 commands = typer.Typer()
 
+# Listed here, because the modules that make the tables are slow to import.
+TABLES = {
+    "Results": "findings events outliers genes enrichment",
+    "Counts": "samples junctions sites drop",
+    "Correction": "psi lsv_counts corrected corrected_counts corrected_replicates lsv_status "
+    "variance factors differential",
+    "Genotypes": "genotypes identity dna-concordance rna-concordance imbalance genotype-fits "
+    "genotype-model",
+    "Variants": "variants carriers",
+}
+_TABLE_HELP = " ".join(f"{kind}: {', '.join(names.split())}." for kind, names in TABLES.items())
+
 
 @commands.command()
 def status(store: Store) -> None:
@@ -23,19 +35,15 @@ def status(store: Store) -> None:
 @with_options(groups.SELECTION, groups.CUTOFFS)
 def export(
     store: Store,
-    table: Annotated[
-        str,
-        Argument(
-            metavar="TABLE", help="samples, junctions, sites, outliers, genes, events or drop."
-        ),
-    ],
+    table: Annotated[str, Argument(metavar="TABLE", help=_TABLE_HELP)],
     output: Output = "-",
     **options: Any,
 ) -> None:
-    """Write a table as .tsv, .csv (also .gz), .parquet or .bed, or DROP's folder of counts."""
+    """Write a table as .tsv, .csv (also .gz), .parquet, .bed or .vcf, or DROP's folder of counts."""
     cohort, given = open_cohort(store, options)
     if "samples" in given:
-        given["samples"] = _sample_names(given["samples"], set(cohort.table("samples")["sample"]))
+        known = {sample.name for sample in cohort.status().release.samples}
+        given["samples"] = _sample_names(given["samples"], known)
     rows = cohort.export(table, output, **given)
     if output != "-":
         typer.echo(f"Wrote {rows:,} rows.", err=True)

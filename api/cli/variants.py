@@ -60,7 +60,13 @@ def score(
 
 @commands.command()
 @with_options(groups.REFERENCES, SCORING, groups.CLUSTER)
-def variants(store: Store, vcf: Annotated[list[str], Argument(metavar="VCF...", help="One VCF, or several with different samples.")], **options: Any) -> None:
+def variants(
+    store: Store,
+    vcf: Annotated[
+        list[str], Argument(metavar="VCF...", help="One VCF, or several with different samples.")
+    ],
+    **options: Any,
+) -> None:
     """Score a cohort's VCF into the store, with the samples that carry each variant."""
     cohort, given = open_cohort(store, options)
     cohort.variants(vcf, **given)

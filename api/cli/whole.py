@@ -10,7 +10,9 @@ from typer import Argument, Option
 from splicery.cli import options as groups
 from splicery.cli.app import Sheet, Store, open_cohort
 from splicery.cli.correction import CORRECTION
+from splicery.cli.genotyping import GENOTYPES
 from splicery.cli.options import with_options
+from splicery.cli.variants import COHORT_SCORING
 
 commands = typer.Typer()
 
@@ -26,11 +28,19 @@ def demo(
     store = str(folder / "store")
     cohort, _ = open_cohort(store, options)
     typer.echo(cohort.demo(folder, seed=seed))
-    typer.echo(f"\nSee the calls with: splicery export {shlex.quote(store)} outliers -o calls.tsv")
+    typer.echo(f"\nSee more with: splicery export {shlex.quote(store)} findings -o findings.tsv")
 
 
 @commands.command()
-@with_options(groups.REFERENCES, groups.COUNTING, groups.OUTLIERS, CORRECTION, groups.CLUSTER)
+@with_options(
+    groups.REFERENCES,
+    groups.COUNTING,
+    groups.OUTLIERS,
+    CORRECTION,
+    GENOTYPES,
+    COHORT_SCORING,
+    groups.CLUSTER,
+)
 def run(sheet: Sheet, store: Store, **options: Any) -> None:
     """Count, then run every stage that the inputs allow."""
     cohort, given = open_cohort(store, options)

@@ -2,17 +2,22 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, overload
 
 import pandas as pd
 
 from splicery.cluster.runner import Runner
 from splicery.cohort.base import CohortBase, as_tuple, as_users_error, new_runner, taken
+from splicery.pipeline.job import Job, log
 from splicery.pipeline.variants.stage import ScoreOptions, Scorer
-from splicery.pipeline.variants.stored import score_cohort
+from splicery.pipeline.variants.stored import check_scoring, score_cohort
+from splicery.storage.errors import SpliceryError
 from splicery.storage.files import Location
 from splicery.storage.formats.annotation import read_annotation
 from splicery.storage.formats.variant_records import VariantFile
+
+SCORING_OPTIONS = ("variants", "variant_model", "maxent", "phylop", "phastcons")
 
 
 class VariantMethods(CohortBase):
@@ -30,6 +35,39 @@ class VariantMethods(CohortBase):
         """
         with self._job(create=bool(gtf and fasta)) as job:
             score_cohort(job, as_tuple(vcf), gtf, fasta, ScoreOptions(**options))
+
+
+@dataclass(frozen=True)
+class CohortScoring:
+    """What `run` scores, with the references that the store then has."""
+
+    vcfs: Sequence[Location]
+    options: ScoreOptions
+
+    @classmethod
+    def planned(
+        cls,
+        job: Job,
+        dna: Sequence[Location],
+        gtf: Location | None,
+        fasta: Location | None,
+        **given: Any,
+    ) -> "CohortScoring | None":
+        """With its files checked. The DNA is scored unasked, if the references allow it."""
+        release, is_asked = job.store.latest(), any(given.values())
+        vcfs, fasta = as_tuple(given.pop("variants", None) or dna), fasta or release.fasta
+        if not (vcfs and fasta and (gtf or release.annotation)):
+            if is_asked:
+                raise SpliceryError("scoring needs --gtf, --fasta, and --variants or --dna")
+            if vcfs:
+                log.warning("The DNA's variants are not scored: that needs --gtf and --fasta.")
+            return None
+        options = ScoreOptions(model=given.pop("variant_model", None), **given)
+        check_scoring(vcfs, fasta, options)
+        return cls(vcfs, options)
+
+    def run(self, job: Job) -> None:
+        score_cohort(job, self.vcfs, None, None, self.options)
 
 
 @overload

@@ -98,9 +98,16 @@ class _Reader:
     def _unscored_batches(self, vcf: DnaVcf) -> Iterator[tuple[pd.DataFrame, ...]]:
         for batch in vcf.batches(self._windows.regions()):
             variant, sample = np.nonzero(batch.copies > 0)
-            carriers = {"variant": variant, "sample": sample, "copies": batch.copies[variant, sample]}
+            carriers = {
+                "variant": variant,
+                "sample": sample,
+                "copies": batch.copies[variant, sample],
+            }
             alleles = located(batch.alleles, self._windows.contigs, "contig", "position")
-            yield alleles.assign(variant=alleles.index), pd.DataFrame(carriers, dtype=np.int64).assign(ploidy=2)
+            yield (
+                alleles.assign(variant=alleles.index),
+                pd.DataFrame(carriers, dtype=np.int64).assign(ploidy=2),
+            )
 
     def _add(self, samples: list[str], batches: Iterator[tuple[pd.DataFrame, ...]]) -> None:
         columns = pd.Index(samples).get_indexer(pd.Index(self._owners))
@@ -114,5 +121,3 @@ class _Reader:
             near = alleles.iloc[pairs["allele"]].assign(event=event, sample=columns[event])
             own = near.merge(carriers, on=["variant", "sample"])
             self.carried.append(own.assign(genotype=zygosity(own["copies"], own["ploidy"])))
-
-

@@ -88,7 +88,9 @@ def _rare_hits(store: Store, release: Release, scored: ScoredVariants) -> pd.Dat
     totals = totals.assign(**cohort)
     totals["populationAF"] = alleles.population_frequency(store, release, contigs, totals)
     found = pd.concat(hits).merge(totals[alleles.is_rare(totals)][ALLELE])
-    return found[["kind", "hgncSymbol"]].assign(dna=pd.array(scored.samples[found["sample"]], "str"))
+    return found[["kind", "hgncSymbol"]].assign(
+        dna=pd.array(scored.samples[found["sample"]], "str")
+    )
 
 
 def _splice_regions(introns: Ranges) -> Ranges:

@@ -98,7 +98,9 @@ def _best(candidates: pd.DataFrame, contigs: Contigs) -> pd.DataFrame:
     is_other = table.index.duplicated()
     best = table[~is_other][[*_VARIANT_COLUMNS, "tier"]].rename(columns=_VARIANT_COLUMNS)
     others = table["variant"][is_other].groupby("event").agg(";".join).reindex(best.index)
-    return best.assign(numVariants=table.groupby("event").size(), otherVariants=others.astype("str"))
+    return best.assign(
+        numVariants=table.groupby("event").size(), otherVariants=others.astype("str")
+    )
 
 
 def _identities(store: Store, release: Release, names: pd.Series) -> pd.Series:

@@ -24,7 +24,8 @@ from splicery.storage.formats.annotation import Annotation
 from splicery.storage.formats.fasta import Genome
 from splicery.storage.formats.variant_records import VariantBatch, VariantFile
 from splicery.storage.formats.variant_tracks import Track
-from splicery.storage.formats.variant_writer import is_vcf_name, write_annotated_vcf
+from splicery.storage.formats.variant_writer import write_annotated_vcf
+from splicery.storage.formats.vcf_output import is_vcf_name
 from splicery.storage.formats.writers import write_table
 from splicery.storage.loci import locus
 
@@ -50,6 +51,12 @@ class ScoreOptions:
             build_check.check_contig_lengths(track.lengths, "the bigWig file", genome)
         return Reference(genome, tracks)
 
+    def opened(self, fasta: Location) -> tuple[Model, Reference]:
+        model, reference = load_model(self.model, self.maxent), self.reference(fasta)
+        if reference.tracks and model.conservation is None:
+            raise SpliceryError("this model was trained without conservation")
+        return model, reference
+
 
 @dataclass(frozen=True)
 class Scorer:
@@ -59,9 +66,7 @@ class Scorer:
 
     @classmethod
     def of(cls, annotation: Annotation, fasta: Location, options: ScoreOptions) -> "Scorer":
-        model, reference = load_model(options.model, options.maxent), options.reference(fasta)
-        if reference.tracks and model.conservation is None:
-            raise SpliceryError("this model was trained without conservation")
+        model, reference = options.opened(fasta)
         names = set(annotation.genes["contig"])
         build_check.check_shared_contigs(sorted(names), "the annotation", reference.genome)
         return cls(model, reference, annotation)

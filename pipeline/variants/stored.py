@@ -10,6 +10,7 @@ import pandas as pd
 from splicery.pipeline.annotation import store_annotation
 from splicery.pipeline.contigs import UNKNOWN_LENGTH, Contigs
 from splicery.pipeline.job import Job
+from splicery.pipeline.variants.build_check import check_contig_lengths
 from splicery.pipeline.variants.stage import ScoreOptions, Scorer
 from splicery.storage import files, schema
 from splicery.storage.dataset import Appender, Dataset, pack
@@ -20,7 +21,11 @@ from splicery.storage.formats.variant_records import VariantBatch, VariantFile
 from splicery.storage.store import key_of
 
 VARIANTS = "variants"
-APPENDED = {"scores": schema.scored_rows, "text": schema.scored_text, "carriers": schema.scored_carriers}
+APPENDED = {
+    "scores": schema.scored_rows,
+    "text": schema.scored_text,
+    "carriers": schema.scored_carriers,
+}
 _CHUNK_ROWS = 1 << 16
 
 
@@ -41,7 +46,7 @@ def score_cohort(
     inputs = [*vcfs, fasta, *(track.location for track in scorer.reference.tracks.values())]
     key = key_of(annotation_key, scorer.model.digest(), [files.identity(each) for each in inputs])
     if store.find(VARIANTS, key) is None:
-        sources, writer = open_vcfs(vcfs), _Writer(store.draft(VARIANTS, key))
+        sources, writer = _opened(vcfs), _Writer(store.draft(VARIANTS, key))
         first_sample = 0
         for source in sources:
             for batch, scores in scorer.score(job.runner, source, carriers=True):
@@ -53,7 +58,14 @@ def score_cohort(
     store.commit(release, replace(release, results=release.results | {VARIANTS: key}))
 
 
-def open_vcfs(vcfs: Sequence[Location]) -> list[VariantFile]:
+def check_scoring(vcfs: Sequence[Location], fasta: Location, options: ScoreOptions) -> None:
+    """Refuse what shows without reading a variant."""
+    _, reference = options.opened(fasta)
+    for source in _opened(vcfs):
+        check_contig_lengths(source.contig_lengths, "the VCF", reference.genome)
+
+
+def _opened(vcfs: Sequence[Location]) -> list[VariantFile]:
     sources = [VariantFile(vcf) for vcf in dict.fromkeys(map(files.absolute, vcfs))]
     if not sources:
         raise SpliceryError("there is no VCF to score")
@@ -105,7 +117,9 @@ class _Writer:
         bounds = dict(self._bounds("start"))
         self._tables["scores"].append(pack(schema.scored_rows, rows))
         self._tables["text"].append(np.frombuffer(text.encode(), np.uint8)[None])
-        carried = carriers.assign(variant=carriers["allele"] + self._alleles, sample=carriers["sample"] + first_sample)
+        carried = carriers.assign(
+            variant=carriers["allele"] + self._alleles, sample=carriers["sample"] + first_sample
+        )
         self._tables["carriers"].append(pack(schema.scored_carriers, carried))
         blocks = spans.groupby("contig", as_index=False).agg(
             low=("pos", "min"), high=("end", "max")
@@ -124,7 +138,9 @@ class _Writer:
         others = np.array(scorer.reference.contigs.names, object)
         names = np.append(np.array(seen.names, object), others[seen.indexes(others) < 0])
         dataset.put(schema.contig_name, names)
-        dataset.put(schema.sample_id, np.array([n for each in sources for n in each.samples], object))
+        dataset.put(
+            schema.sample_id, np.array([n for each in sources for n in each.samples], object)
+        )
         dataset.put(schema.gene_name, genes["name"].to_numpy(object))
         dataset.put(schema.gene_id, genes["gene_id"].to_numpy(object))
         dataset.finish(

@@ -16,10 +16,11 @@ from splicery.storage.errors import some_of
 from splicery.storage.files import Location
 from splicery.storage.formats.lines import Lines, among, as_bools, matches, read_lines
 from splicery.storage.formats.reading import mistake
-from splicery.storage.formats.snp_sites import _CONTIG_LINE
+from splicery.storage.formats.snp_sites import contig_lengths_in
+from splicery.storage.schema import MISSING
 
 SITE_COLUMNS = 8
-_FIRST_SAMPLE = SITE_COLUMNS + 1
+FIRST_SAMPLE = SITE_COLUMNS + 1
 _BATCH_BYTES = 16 << 20
 _GENOTYPE = re.compile(r"[/|]?(\d{1,6}|\.)([/|](\d{1,6}|\.))*")
 _NO_CARRIERS = pd.DataFrame(columns=["allele", "sample", "copies", "ploidy"], dtype=np.int32)
@@ -41,11 +42,10 @@ class VariantFile:
     def __init__(self, location: Location) -> None:
         self.location = location
         self.header = _header(location)
-        self.samples = self.header[-1].split("\t")[_FIRST_SAMPLE:]
+        self.samples = self.header[-1].rstrip("\t").split("\t")[FIRST_SAMPLE:]
         if repeated := [name for name, count in Counter(self.samples).items() if count > 1]:
             raise mistake(location, f"has the sample {some_of(repeated)} twice")
-        contigs = filter(None, map(_CONTIG_LINE.match, self.header))
-        self.contig_lengths = {contig[1]: int(contig[2]) for contig in contigs}
+        self.contig_lengths = contig_lengths_in(self.header)
 
     def batches(self, alleles: int, *, lines: bool, carriers: bool) -> Iterator[VariantBatch]:
         """Batches of about so many alleles. There is at least one."""
@@ -69,6 +69,13 @@ class VariantFile:
             for start in range(0, max(len(records), 1), most):
                 numbers = records.numbers[start : start + most]
                 yield Lines(self.location, records.text.slice(start, most), numbers)
+
+
+def allele_numbers(genotype: str) -> list[int] | None:
+    """The alleles that a GT names, with MISSING for a dot; None if it is no genotype."""
+    if not _GENOTYPE.fullmatch(genotype):
+        return None
+    return [MISSING if each == "." else int(each) for each in re.findall(r"\d+|\.", genotype)]
 
 
 def _header(location: Location) -> list[str]:
@@ -105,7 +112,7 @@ def _carriers(records: Lines, alleles: pd.DataFrame, samples: int) -> pd.DataFra
     record, sample, genotypes = _other_genotypes(records, samples)
     encoded = genotypes.dictionary_encode()
     texts, codes = encoded.dictionary.to_pylist(), encoded.indices.to_numpy()
-    is_bad = np.array([not _GENOTYPE.fullmatch(text) for text in texts], bool)
+    is_bad = np.array([allele_numbers(text) is None for text in texts], bool)
     cells = Lines(records.location, genotypes, records.numbers[record])
     cells.refuse(is_bad[codes], "GT must be a genotype such as 0/1", genotypes)
     table = pd.DataFrame({"cell": np.arange(len(codes)), "code": codes})
@@ -121,15 +128,15 @@ def _carriers(records: Lines, alleles: pd.DataFrame, samples: int) -> pd.DataFra
 
 def _other_genotypes(records: Lines, samples: int) -> tuple[Ints, Ints, pa.Array]:
     """The record, sample and GT of the cells that are not plainly homozygous for REF."""
-    split, width = pc.split_pattern(records.text, "\t"), _FIRST_SAMPLE + samples
+    split, width = pc.split_pattern(records.text, "\t"), FIRST_SAMPLE + samples
     uneven = as_bools(pc.not_equal(pc.list_value_length(split), width))
     records.refuse(uneven, f"a record needs {width:,} columns, as the header has")
     cells = split.flatten()
     heads = pc.utf8_slice_codeunits(cells, 0, 4)
-    wanted = ~among(heads, "0/0", "0/0:", "0|0", "0|0:").reshape(-1, width)[:, _FIRST_SAMPLE:]
+    wanted = ~among(heads, "0/0", "0/0:", "0|0", "0|0:").reshape(-1, width)[:, FIRST_SAMPLE:]
     has_genotypes = matches(pc.list_element(split, SITE_COLUMNS), "^GT(:|$)")
     record, sample = np.nonzero(wanted & has_genotypes[:, None])
-    chosen = cells.take(record * width + _FIRST_SAMPLE + sample)
+    chosen = cells.take(record * width + FIRST_SAMPLE + sample)
     return record, sample, pc.list_element(pc.split_pattern(chosen, ":", max_splits=1), 0)
 
 
@@ -137,8 +144,8 @@ def _alternatives(genotypes: list[str]) -> pd.DataFrame:
     """For each genotype's `code`, the `number` in ALT of each allele that it has."""
     rows = []
     for code, text in enumerate(genotypes):
-        called = re.findall(r"\d+|\.", text)
-        copies = Counter(int(each) for each in called if each != ".")
+        called = allele_numbers(text) or []
+        copies = Counter(number for number in called if number != MISSING)
         rows += [(code, number, count, len(called)) for number, count in copies.items() if number]
     return pd.DataFrame(rows, columns=["code", "number", "copies", "ploidy"], dtype=np.int64)
 

@@ -1,26 +1,19 @@
 """A VCF as it came, with scores added to INFO."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-import pysam
 
 from splicery.storage.files import Location
 from splicery.storage.formats.lines import joined
-from splicery.storage.formats.reading import file_name, unpacked_name
 from splicery.storage.formats.variant_records import SITE_COLUMNS, VariantBatch, VariantFile
-from splicery.storage.formats.writers import open_output
+from splicery.storage.formats.vcf_output import write_vcf_text
 
 KEY = "SPLICERY"
 _ESCAPES = {**{mark: f"%{ord(mark):02X}" for mark in "%;=,|"}, " ": "_"}
-
-
-def is_vcf_name(location: Location) -> bool:
-    return unpacked_name(location).lower().endswith(".vcf")
 
 
 def write_annotated_vcf(
@@ -40,13 +33,7 @@ def write_annotated_vcf(
                 yield _records(batch, table)
                 records += len(batch.lines)
 
-    with open_output(location) as stream:
-        if file_name(location).lower().endswith(".vcf"):
-            stream.writelines(pieces())
-        else:
-            with closing(pysam.BGZFile(stream.name, "wb", None)) as compressed:
-                for piece in pieces():
-                    compressed.write(piece)
+    write_vcf_text(pieces(), location)
     return records
 
 
