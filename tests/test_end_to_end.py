@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,8 @@ import pandas as pd
 import pytest
 
 from splicery import Cohort
+from splicery.cli import results
+from splicery.pipeline import exports
 from tests.helpers import cli, read_tsv, sheet_of
 
 TABLES = ("junctions", "sites", "outliers", "genes")
@@ -18,11 +21,12 @@ TABLES = ("junctions", "sites", "outliers", "genes")
 
 def test_the_demo_finds_what_it_planted(tmp_path):
     done = cli("demo", tmp_path, "--workers", 2)
-    assert "Found 9 of 9 planted events, and made 0 other calls" in done.stdout
+    assert "Found 9 of 9 planted events, and 0 in other genes or samples" in done.stdout
+    assert "heads its sample's findings for 9 of 9" in done.stdout
+    assert "matches its own DNA in 40 of 40" in done.stdout
     assert "Counting samples: 40/40" in done.stderr
-    assert all(
-        kind in done.stdout for kind in ("exon skipping", "cryptic site", "intron retention")
-    )
+    for kind in ("exon skipping", "cryptic", "intron retention", "pseudoexon"):
+        assert re.search(rf"{kind}( site)? +{kind}", done.stdout)
     genes = read_tsv(io.StringIO(cli("export", tmp_path / "store", "genes").stdout))
     assert set(genes["hgncSymbol"]) == set(read_tsv(tmp_path / "planted.tsv")["gene"])
 
@@ -105,6 +109,10 @@ def test_a_mistake_gets_one_message(simulated_run, tmp_path, arguments, cause):
     done = cli(*(a.format(empty=tmp_path, store=simulated_run.url) for a in arguments), check=False)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1)
     assert cause in done.stderr
+
+
+def test_the_help_lists_every_table():
+    assert set(" ".join(results.TABLES.values()).split()) == {*exports.TABLES, *exports.WRITERS}
 
 
 def test_help_imports_nothing_heavy():

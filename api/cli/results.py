@@ -39,17 +39,19 @@ def export(
     output: Output = "-",
     **options: Any,
 ) -> None:
-    """Write a table as .tsv, .csv (also .gz), .parquet, .bed or .vcf, or DROP's folder of counts."""
+    """Write a table as .tsv, .csv, .vcf (also .gz), .parquet or .bed, or as DROP's folder."""
     cohort, given = open_cohort(store, options)
     if "samples" in given:
-        known = {sample.name for sample in cohort.status().release.samples}
-        given["samples"] = _sample_names(given["samples"], known)
+        given["samples"] = _sample_names(given["samples"], store)
     rows = cohort.export(table, output, **given)
     if output != "-":
         typer.echo(f"Wrote {rows:,} rows.", err=True)
 
 
-def _sample_names(values: list[str], known: set[str]) -> list[str]:
+def _sample_names(values: list[str], store: str) -> list[str]:
     """Commas separate names, unless the whole value is a sample's name."""
+    from splicery.storage import store as storage
+
+    known = {sample.name for sample in storage.Store.open(store).latest().samples}
     lists = [[value] if value in known else value.split(",") for value in values]
     return [name.strip() for names in lists for name in names]

@@ -14,7 +14,7 @@ from splicery.cohort.outliers import OutlierMethods, outlier_settings
 from splicery.cohort.variants import SCORING_OPTIONS, CohortScoring, VariantMethods
 from splicery.pipeline.correction.stage import correct
 from splicery.pipeline.genotyping.members import members_of
-from splicery.pipeline.genotyping.stage import genotype, with_own_sites
+from splicery.pipeline.genotyping.stage import genotype
 from splicery.pipeline.job import log
 from splicery.pipeline.outliers.stage import TooLittleDataError, find_outliers
 from splicery.pipeline.status import Status
@@ -38,8 +38,8 @@ class Cohort(CountingMethods, OutlierMethods, CorrectionMethods, GenotypingMetho
 
         The VCFs to score are `variants`, or else `dna`, and their model is `variant_model`.
         """
-        counting = taken(options, inspect.signature(self.count).parameters)
         correcting, to_score = taken(options, CORRECTION_OPTIONS), taken(options, SCORING_OPTIONS)
+        counting = taken(options, inspect.signature(self.count).parameters)
         by_group = options.pop("groups", True)
         # Settings and files are checked before the long work.
         genotyping = genotype_settings(**taken(options, GENOTYPE_OPTIONS))
@@ -49,8 +49,7 @@ class Cohort(CountingMethods, OutlierMethods, CorrectionMethods, GenotypingMetho
             references = counting.get("gtf"), counting.get("fasta")
             scoring = CohortScoring.planned(job, genotyping.dna, *references, **to_score)
             vcfs = [*genotyping.dna, *(scoring.vcfs if scoring else ())]
-            with with_own_sites(job, counting.get("sites"), vcfs):
-                self.count(sheet, **counting)
+            self.count(sheet, **counting, variants=list(dict.fromkeys(vcfs)))
             with _skipped_if_too_little():
                 find_outliers(job, settings, by_group=by_group)
             if members_of(job.store, job.store.latest()):

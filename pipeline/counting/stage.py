@@ -23,6 +23,7 @@ class CountOptions:
     gtf: files.Location | None = None
     fasta: files.Location | None = None
     sites: files.Location | None = None
+    variants: Sequence[files.Location] = ()
     read_filter: ReadFilter = field(default_factory=ReadFilter)
     allele_filter: AlleleFilter = field(default_factory=AlleleFilter)
     add: bool = False
@@ -34,8 +35,7 @@ class CountOptions:
 def count(job: Job, sheet: Sequence[SheetRow], options: CountOptions) -> Release:
     base = job.store.latest()
     release = with_references(job, base, options.gtf, options.fasta)
-    if options.sites:
-        release = replace(release, panel=store_panel(job, options.sites))
+    release = replace(release, panel=store_panel(job, options.sites or (), options.variants))
     sheet = _with_splicing_input(sheet)
     present, archived = _locate(job, sheet, release, options)
     release = with_sheet_tables(job, release, sheet)

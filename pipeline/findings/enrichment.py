@@ -50,9 +50,9 @@ def enrichment_table(store: Store, query: Query) -> pd.DataFrame:
     for published in store.outlier_fits(release):
         fit, group = store.get("outliers", published.key), published.group
         own = calls[(calls["type"] == published.metric) & (calls["group"].fillna("") == group)]
-        counts = sum(_tallies(fit, query, owners.index, own, hits))
+        counts = np.sum(list(_tallies(fit, query, owners.index, own, hits)), axis=0)
         rows += [
-            (published.metric, group or None, kind, outliers, *np.array(counts)[row, column])
+            (published.metric, group or None, kind, outliers, *counts[row, column])
             for row, kind in enumerate(CLASSES)
             for column, outliers in enumerate(_OUTLIERS)
         ]
@@ -61,12 +61,21 @@ def enrichment_table(store: Store, query: Query) -> pd.DataFrame:
 
 
 def with_ratios(table: pd.DataFrame) -> pd.DataFrame:
-    """The ratio of the two shares, with Katz's 95% interval where no count is zero."""
-    outliers, outlier_hits, others, other_hits = (table[name].astype(float) for name in _COUNTS)
-    ratio = (outlier_hits / outliers) / (other_hits / others)
-    variance = 1 / outlier_hits - 1 / outliers + 1 / other_hits - 1 / others
-    factor = np.exp(_Z * variance.where(np.isfinite(variance)) ** 0.5)
-    return table.assign(enrichment=ratio, lower=ratio / factor, upper=ratio * factor)
+    """The ratio of the two shares, with Katz's 95% interval."""
+    counts = table[_COUNTS].astype(float)
+    ratio = _ratio(counts)
+    # The interval needs a variant on both sides; the usual mend adds a half to every count.
+    mended = counts.add((counts == 0).any(axis=1) / 2, axis=0)
+    inverses = (1 / mended).to_numpy()
+    factor = np.exp(_Z * np.sqrt(np.maximum(inverses @ [-1, 1, -1, 1], 0)))
+    centre = _ratio(mended).where(ratio.notna())
+    lower, upper = (centre / factor).clip(upper=ratio), (centre * factor).clip(lower=ratio)
+    return table.assign(enrichment=ratio, lower=lower, upper=upper)
+
+
+def _ratio(counts: pd.DataFrame) -> "pd.Series[float]":
+    outliers, outlier_hits, others, other_hits = (counts[name] for name in _COUNTS)
+    return (outlier_hits / outliers) / (other_hits / others)
 
 
 def _rare_hits(store: Store, release: Release, scored: ScoredVariants) -> pd.DataFrame:

@@ -16,7 +16,7 @@ GAINED, LOST, SHARED = "gained", "lost", "shared"
 
 
 def event_sites(events: pd.DataFrame) -> pd.DataFrame:
-    """`event`, `position` and `role`, for each end of the junctions that an event gains or loses."""
+    """`event`, `position` and `role`, for both ends of each junction gained or lost."""
     gained, lost = (_ends(events[name]) for name in ("gainedJunctions", "lostJunctions"))
     sites = gained.merge(lost, how="outer", indicator="role")
     roles = {"left_only": GAINED, "right_only": LOST, "both": SHARED}
@@ -25,7 +25,7 @@ def event_sites(events: pd.DataFrame) -> pd.DataFrame:
 
 def _ends(junctions: "pd.Series[str]") -> pd.DataFrame:
     ends = junctions.fillna("").astype("str").str.findall(r"\d+(?=[-(])").explode().dropna()
-    table = pd.DataFrame({"event": ends.index, "position": ends.to_numpy()}, dtype=np.int64)
+    table = pd.DataFrame({"event": ends.index, "position": ends.to_numpy()}).astype(np.int64)
     return table.drop_duplicates()
 
 

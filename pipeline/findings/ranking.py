@@ -48,13 +48,13 @@ def ranked(findings: pd.DataFrame) -> pd.DataFrame:
 
 
 def _fits(candidates: pd.DataFrame, events: pd.DataFrame, sites: pd.DataFrame) -> pd.Series:
-    def is_site(positions: pd.Series, *roles: str) -> Bools:
-        known = pd.MultiIndex.from_frame(sites[sites["role"].isin(roles)][["event", "position"]])
+    def is_site(positions: pd.Series, role: str) -> Bools:
+        known = pd.MultiIndex.from_frame(sites[sites["role"] == role][["event", "position"]])
         asked = [candidates["event"], positions.fillna(-1).astype(np.int64)]
         return pd.MultiIndex.from_arrays(asked).isin(known)
 
-    def borders(*roles: str) -> Bools:
-        return is_site(first - 1, *roles) | is_site(last + 1, *roles)
+    def borders(role: str) -> Bools:
+        return is_site(first - 1, role) | is_site(last + 1, role)
 
     site, first, last = (candidates[name] for name in ("site_pos", "exon_start", "exon_end"))
     is_inside = ((first <= events["end"]) & (last >= events["start"])).fillna(False).astype(bool)
@@ -66,9 +66,17 @@ def _fits(candidates: pd.DataFrame, events: pd.DataFrame, sites: pd.DataFrame) -
         mechanism.EXON_SKIPPING: is_skipped,
         mechanism.EXON_RETENTION: is_included,
     }
+    # The predicted direction is right, but for another site of the exon or another outcome.
+    resembles = {
+        mechanism.SITE_LOSS: borders(LOST) | is_site(site, SHARED),
+        mechanism.CRYPTIC_SITE: borders(LOST),
+        mechanism.EXON_SKIPPING: borders(LOST),
+        mechanism.EXON_RETENTION: borders(GAINED),
+    }
     named = [candidates["mechanism"] == mechanism.MECHANISMS[code] for code in agrees]
-    exact = np.select(named, list(agrees.values()), default=False)
-    related = np.any(named, axis=0) & (borders(LOST, GAINED) | is_site(site, LOST, GAINED, SHARED))
+    exact, related = (
+        np.select(named, list(x.values()), default=False) for x in (agrees, resembles)
+    )
     fits = pd.Series(np.select([exact, related], [YES, PARTLY], NO), candidates.index, "str")
     return fits.where(candidates["mechanism"].notna())
 

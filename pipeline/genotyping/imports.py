@@ -70,7 +70,7 @@ def _write_listing(store: Store, members: Sequence[Member]) -> str:
     if store.find(IMPORTS, listing.key) is None:
         columns = np.array(list(map(astuple, members)), object).T
         for variable, values in zip(IMPORT_COLUMNS, columns, strict=True):
-            listing.put(variable, values.copy())
+            listing.put(variable, values)
         listing.finish()
     return listing.key
 

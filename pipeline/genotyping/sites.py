@@ -111,7 +111,7 @@ def write_sites(sources: SiteSources, calls: Dataset) -> Dataset:
     calls.put(schema.gt_position, alleles["position"].to_numpy())
     calls.put(schema.gt_id, alleles["id"].to_numpy())
     # Zarr encodes text in memory order, and a data frame's is by column.
-    calls.put(schema.gt_allele, np.ascontiguousarray(alleles[["ref", "alt"]].to_numpy()))
+    calls.put(schema.gt_allele, alleles[["ref", "alt"]].to_numpy())
     calls.put(schema.gt_quality, np.full(len(alleles), np.nan))
     frequencies, variants = alleles["frequency"].to_numpy(copy=True), Variants.of(calls)
     for panel in sources.store.get_all("panels", sources.frequencies[::-1]):

@@ -1,12 +1,10 @@
 """`genotype`: call every sample that has allele counts, and check who it is."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from splicery.pipeline.counting.panel import store_panel
 from splicery.pipeline.genotyping.calls import GENOTYPES, cohort_genotypes
 from splicery.pipeline.genotyping.fits import MIN_EFFECTIVE_DRAWS
 from splicery.pipeline.genotyping.identity import IDENTITY, cohort_identity
@@ -51,23 +49,6 @@ def genotype(job: Job, options: GenotypeOptions) -> Release:
         )
     results = base.results | {GENOTYPES: calls.key, IDENTITY: identity.key}
     return job.store.commit(base, replace(base, results=results))
-
-
-@contextmanager
-def with_own_sites(
-    job: Job, sites: files.Location | None, vcfs: Sequence[files.Location]
-) -> Iterator[None]:
-    """For counting within: adds the SNVs of the cohort's own VCFs to the store's sites."""
-    store, base = job.store, job.store.latest()
-    panel = store_panel(job, sites or (), list(dict.fromkeys(vcfs))) if vcfs else base.panel
-    staged = store.commit(base, replace(base, panel=panel)) if panel != base.panel else base
-    try:
-        yield
-    except SpliceryError:
-        # Sites that nothing could be counted with, as of another build, must not stay.
-        if panel != base.panel and store.latest().number == staged.number:
-            store.commit(staged, replace(staged, panel=base.panel))
-        raise
 
 
 def earlier_dna(store: Store, release: Release, besides: Sequence[str] = ()) -> list[str]:

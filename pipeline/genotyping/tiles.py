@@ -76,7 +76,7 @@ def gather_block(tiles: Tiles, block: tuple[slice, Sequence[str]]) -> None:
         calls.write(
             schema.gt_allele_depth, pairs[..., None].view(np.int32), tile.start, span.start, 0
         )
-        calls.write(schema.gt_depth, depth[:, tile].T.copy(), tile.start, span.start)
+        calls.write(schema.gt_depth, depth[:, tile].T, tile.start, span.start)
     tiles.scratch.write(
         schema.gt_strand_counts, strands[:, None], 0, span.start // block_samples, 0
     )
