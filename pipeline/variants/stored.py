@@ -19,6 +19,7 @@ from splicery.storage.files import Location
 from splicery.storage.formats.annotation import Annotation
 from splicery.storage.formats.variant_records import VariantBatch, VariantFile
 from splicery.storage.store import key_of
+from splicery.storage.version import VERSION
 
 VARIANTS = "variants"
 APPENDED = {
@@ -44,7 +45,9 @@ def score_cohort(
         raise SpliceryError("scoring variants needs an annotation and a genome: --gtf and --fasta")
     scorer = Scorer.of(_annotation(store.get("annotation", annotation_key)), fasta, options)
     inputs = [*vcfs, fasta, *(track.location for track in scorer.reference.tracks.values())]
-    key = key_of(annotation_key, scorer.model.digest(), [files.identity(each) for each in inputs])
+    key = key_of(
+        VERSION, annotation_key, scorer.model.digest(), [files.identity(each) for each in inputs]
+    )
     if store.find(VARIANTS, key) is None:
         sources, writer = _opened(vcfs), _Writer(store.draft(VARIANTS, key))
         first_sample = 0
