@@ -25,7 +25,7 @@ def test_the_demo_finds_what_it_planted(tmp_path):
     assert "heads its sample's findings for 9 of 9" in done.stdout
     assert "matches its own DNA in 40 of 40" in done.stdout
     assert "Counting samples: 40/40" in done.stderr
-    for kind in ("exon skipping", "cryptic", "intron retention", "pseudoexon"):
+    for kind in ("exon skipping", "cryptic", "intron retention"):
         assert re.search(rf"{kind}( site)? +{kind}", done.stdout)
     genes = read_tsv(io.StringIO(cli("export", tmp_path / "store", "genes").stdout))
     assert set(genes["hgncSymbol"]) == set(read_tsv(tmp_path / "planted.tsv")["gene"])

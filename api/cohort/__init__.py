@@ -74,8 +74,8 @@ class Cohort(CountingMethods, OutlierMethods, CorrectionMethods, GenotypingMetho
         with self:
             if others or not alleles:
                 super().import_counts(others if alleles else paths, sheet=sheet, **options)
-            elif options:
-                log.warning(f"Allele counts need no {', '.join(options)}, so it is not used.")
+            elif unused := [f"--{name}" for name, value in options.items() if value]:
+                log.warning(f"{', '.join(unused)} is not used for allele counts.")
             if alleles:
                 self.import_alleles(alleles, sheet=sheet)
         return self.status()

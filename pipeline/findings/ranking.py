@@ -73,11 +73,11 @@ def _fits(candidates: pd.DataFrame, events: pd.DataFrame, sites: pd.DataFrame) -
         mechanism.EXON_SKIPPING: borders(LOST),
         mechanism.EXON_RETENTION: borders(GAINED),
     }
-    named = [candidates["mechanism"] == mechanism.MECHANISMS[code] for code in agrees]
-    exact, related = (
-        np.select(named, list(x.values()), default=False) for x in (agrees, resembles)
-    )
-    fits = pd.Series(np.select([exact, related], [YES, PARTLY], NO), candidates.index, "str")
+    fits = pd.Series(NO, candidates.index, "str")
+    for code, name in enumerate(mechanism.MECHANISMS[: mechanism.NO_MECHANISM]):
+        is_named = candidates["mechanism"] == name
+        fits[is_named & resembles[code]] = PARTLY
+        fits[is_named & agrees[code]] = YES
     return fits.where(candidates["mechanism"].notna())
 
 

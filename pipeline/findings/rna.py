@@ -7,13 +7,13 @@ from splicery.pipeline.findings.alleles import ALLELE, located, spans_of, typed
 from splicery.pipeline.findings.places import Windows
 from splicery.pipeline.genotyping.calling import copies_of_alt
 from splicery.pipeline.genotyping.results import ChosenCalls
-from splicery.pipeline.variants.tables import zygosity
 from splicery.storage import schema
 
 COLUMNS = {"event": "int64", "locus": "int64", "ref": "str", "alt": "str", "id": "str"}
 COLUMNS |= {"filter": "str", "genotype": "str", "rnaRefCount": "Int64", "rnaAltCount": "Int64"}
 COLUMNS |= {"carriers": "int64", "copies": "int64", "genotyped": "int64"}
-NOT_CARRIED = "ref"
+_GENOTYPES = np.array(["ref", "het", "hom", None], object)
+"""By copies of ALT; -1 is no call."""
 
 
 def nearby_rna(calls: ChosenCalls, windows: Windows, owners: pd.Series) -> pd.DataFrame:
@@ -33,13 +33,12 @@ def _with_calls(calls: ChosenCalls, near: pd.DataFrame) -> pd.DataFrame:
     cells = row, near["column"].to_numpy()
     copies = copies_of_alt(calls.read(schema.gt_genotype, rows))
     reads, own = calls.read(schema.gt_allele_depth, rows)[cells], copies[cells]
-    genotype = np.select([own > 0, own == 0], [zygosity(own, 2), NOT_CARRIED], "")
-    table = near.assign(
-        genotype=np.where(own >= 0, genotype.astype(object), None),
+    table: pd.DataFrame = near.assign(
+        genotype=_GENOTYPES[own],
         rnaRefCount=reads[:, 0],
         rnaAltCount=reads[:, 1],
         carriers=(copies > 0).sum(axis=1)[row],
         copies=np.maximum(copies, 0).sum(axis=1)[row],
         genotyped=(copies >= 0).sum(axis=1)[row],
     )
-    return table[reads.any(axis=1)]
+    return table.iloc[np.flatnonzero(reads.any(axis=1))]

@@ -9,7 +9,7 @@ import pandas as pd
 from splicery.pipeline.genotyping.verdicts import MATCH
 from splicery.pipeline.job import Job
 from splicery.pipeline.simulation.cohort import SimulatedCohort, write_reads, write_references
-from splicery.pipeline.simulation.scenario import EVENT_KINDS, Scenario
+from splicery.pipeline.simulation.scenario import Scenario
 from splicery.storage.errors import SpliceryError, some_of
 
 MARKER = "planted.tsv"
@@ -40,7 +40,7 @@ class DemoReport:
 
 def simulate(job: Job, folder: Path, seed: int) -> SimulatedCohort:
     """Write the cohort's files, unless that would replace some that are not a demo's."""
-    scenario = Scenario(seed=seed, event_kinds=EVENT_KINDS)
+    scenario = Scenario(seed=seed)
     own = ("bams", "dna.vcf", "genes.gtf", "genome.fa", "samples.tsv", "sites.vcf")
     if not (folder / MARKER).exists() and (taken := [n for n in own if (folder / n).exists()]):
         raise SpliceryError(f"{folder} already has {some_of(taken)}; give the demo a new folder")
