@@ -57,10 +57,14 @@ def orthonormal_basis(terms: Sequence[Term], samples: int) -> Floats:
     return np.hstack([intercept, vectors[:, sizes > 1e-8]])
 
 
-def _term(request: str, table: pd.DataFrame) -> Term:
+def name_and_kind(request: str) -> tuple[str, str]:
+    """The kind is empty where the request leaves it open."""
     name, _, kind = request.rpartition(":")
-    if kind not in (NUMBER, CATEGORY):
-        name, kind = request, ""
+    return (name, kind) if kind in (NUMBER, CATEGORY) else (request, "")
+
+
+def _term(request: str, table: pd.DataFrame) -> Term:
+    name, kind = name_and_kind(request)
     alike = [column for column in table if str(column).casefold() == name.casefold()]
     if not alike:
         raise SpliceryError(
@@ -72,16 +76,27 @@ def _term(request: str, table: pd.DataFrame) -> Term:
         raise SpliceryError(f"{column} is empty for {some_of(values.index[values.isna()])}")
     numbers = pd.to_numeric(values.str.replace(",", "."), errors="coerce")
     is_number = np.isfinite(numbers)
-    is_mostly_amounts = is_number.mean() > 0.8 and not _are_codes(column, numbers[is_number])
+    # Labels often mix whole numbers with text, but seldom fractions.
+    least_share = 0.5 if (numbers[is_number] % 1).any() else 0.8
+    is_mostly_amounts = is_number.mean() > least_share and not _are_codes(
+        column, numbers[is_number]
+    )
     if kind == NUMBER or (not kind and is_mostly_amounts):
         if not is_number.all():
             raise SpliceryError(
                 f"{column} is not a number for {some_of(values.index[~is_number])}. "
                 f"If it names groups, write {column}:{CATEGORY}"
             )
+        if values.str.fullmatch(r"[-+]?([1-9]\d{0,2}(,\d{3})?|0)").all() and numbers.mod(1).any():
+            example = values[values.str.contains(",")].iloc[0]
+            raise SpliceryError(
+                f"in {column}, the comma of {example} could mark decimals or thousands. "
+                "Write decimals with a point, and thousands without a mark"
+            )
         centre, spread = float(numbers.mean()), float(numbers.std() or 1)
         return Term(column, (), (numbers.to_numpy(float) - centre) / spread, centre, spread)
-    codes, levels = pd.factorize(values, sort=True)
+    # Blood and blood are one level.
+    codes, levels = pd.factorize(values.groupby(values.str.casefold()).transform("min"), sort=True)
     return Term(column, tuple(levels), codes)
 
 
