@@ -60,7 +60,7 @@ def _fits(candidates: pd.DataFrame, events: pd.DataFrame, sites: pd.DataFrame) -
     is_inside = ((first <= events["end"]) & (last >= events["start"])).fillna(False).astype(bool)
     is_skipped = is_inside & (events["eventType"] == "exon skipping")
     is_included = is_inside & events["eventType"].isin(["exon inclusion", "pseudoexon"])
-    agrees: dict[int, "Bools | pd.Series[bool]"] = {
+    agrees: dict[int, Bools | pd.Series[bool]] = {
         mechanism.SITE_LOSS: is_site(site, LOST) | is_skipped,
         mechanism.CRYPTIC_SITE: is_site(site, GAINED),
         mechanism.EXON_SKIPPING: is_skipped,

@@ -1,5 +1,7 @@
 """`findings`: each sample's events, ranked, each with the variant that explains it best."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -13,7 +15,7 @@ from splicery.pipeline.findings.ranking import judged, ranked
 from splicery.pipeline.genotyping import verdicts
 from splicery.pipeline.genotyping.calls import GENOTYPES
 from splicery.pipeline.genotyping.identity import IDENTITY
-from splicery.pipeline.genotyping.results import ChosenCalls
+from splicery.pipeline.genotyping.results import ChosenCalls, are_current
 from splicery.pipeline.job import log
 from splicery.pipeline.outliers.results.query import Query
 from splicery.pipeline.outliers.tables import event_table
@@ -43,6 +45,7 @@ def findings_table(store: Store, query: Query) -> pd.DataFrame:
     windows = Windows.around(events, sites, Contigs.of(store.counts(release)))
     owners = events["sampleID"].map(dna_names(release)).fillna(events["sampleID"]).astype("str")
     dna = nearby_dna(store, release, windows, owners)
+    release = _without_stale_genotypes(store, release)
     carried = _carried(dna, _nearby_rna(store, release, windows, events["sampleID"]))
     carried["populationAF"] = population_frequency(store, release, windows.contigs, carried)
     candidates = judged(_with_scores(carried, dna.scores, events), events, sites)
@@ -52,6 +55,15 @@ def findings_table(store: Store, query: Query) -> pd.DataFrame:
     variants["dnaIdentity"] = _identities(store, release, events["sampleID"])
     table = ranked(events.join(variants))
     return table[list(dict.fromkeys([*_LEADING, *variants, *events]))]
+
+
+def _without_stale_genotypes(store: Store, release: Release) -> Release:
+    """After samples were renamed, old calls would give a patient another's alleles."""
+    if GENOTYPES not in release.results or are_current(store, release):
+        return release
+    log.warning("The RNA's genotypes are older than the counts, and are left out; run `genotype`.")
+    kept = {kind: key for kind, key in release.results.items() if kind not in (GENOTYPES, IDENTITY)}
+    return replace(release, results=kept)
 
 
 def _nearby_rna(store: Store, release: Release, windows: Windows, names: pd.Series) -> pd.DataFrame:

@@ -8,12 +8,14 @@ import numpy as np
 import pandas as pd
 
 from splicery.pipeline.export_options import ExportOptions
-from splicery.pipeline.genotyping.calls import GENOTYPES
+from splicery.pipeline.genotyping.calls import GENOTYPES, members_key
+from splicery.pipeline.genotyping.members import members_of
 from splicery.pipeline.genotyping.sites import contigs_of
 from splicery.storage import schema
 from splicery.storage.array_types import Array, Ints
 from splicery.storage.dataset import Dataset
 from splicery.storage.errors import SpliceryError
+from splicery.storage.release import Release
 from splicery.storage.store import Store
 
 
@@ -22,6 +24,12 @@ def published(store: Store, kind: str = GENOTYPES) -> Dataset:
     if key is None:
         raise SpliceryError("the store has no genotypes yet; run `genotype` first")
     return store.get(kind, key)
+
+
+def are_current(store: Store, release: Release) -> bool:
+    """Whether the release's genotypes were called from its present samples and allele counts."""
+    calls = store.get(GENOTYPES, release.results[GENOTYPES])
+    return bool(calls.attrs["members"] == members_key(members_of(store, release)))
 
 
 @dataclass(frozen=True)

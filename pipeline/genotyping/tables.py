@@ -11,11 +11,11 @@ from splicery.pipeline import tiling
 from splicery.pipeline.export_options import Batches, ExportOptions
 from splicery.pipeline.genotyping import vcf, verdicts
 from splicery.pipeline.genotyping.calling import UNDECIDED, copies_of_alt, dosage_of
-from splicery.pipeline.genotyping.calls import GENOTYPES, members_key
+from splicery.pipeline.genotyping.calls import GENOTYPES
 from splicery.pipeline.genotyping.identity import IDENTITY
 from splicery.pipeline.genotyping.imbalance import imbalance_tables
-from splicery.pipeline.genotyping.members import imported_members, members_of
-from splicery.pipeline.genotyping.results import ChosenCalls, published
+from splicery.pipeline.genotyping.members import imported_members
+from splicery.pipeline.genotyping.results import ChosenCalls, are_current, published
 from splicery.storage import files, schema
 from splicery.storage.dataset import Dataset
 from splicery.storage.errors import SpliceryError, some_of
@@ -140,8 +140,9 @@ def status_lines(store: Store, release: Release) -> dict[str, str]:
     if GENOTYPES not in release.results:
         return lines
     calls, identity = (store.get(kind, release.results[kind]) for kind in (GENOTYPES, IDENTITY))
-    is_current = calls.attrs["members"] == members_key(members_of(store, release))
-    advice = "" if is_current else "\nolder than the allele counts, so run `genotype`"
+    advice = (
+        "" if are_current(store, release) else "\nolder than the allele counts, so run `genotype`"
+    )
     return lines | {"genotypes": _calls_text(calls) + advice, "identity": _identity_text(identity)}
 
 

@@ -95,6 +95,16 @@ def test_a_swap_is_flagged(with_dna, simulated, tmp_path, caplog):
     assert "may be someone else's" in caplog.text
 
 
+def test_genotypes_of_an_earlier_cohort_are_left_out(with_dna, simulated, tmp_path, caplog):
+    cohort = copy_of(with_dna, tmp_path)
+    cohort.count(sheet_with(simulated).iloc[1:])
+    cohort.fit_outliers()
+    findings = cohort.table("findings")
+    assert set(findings["genotypeSource"].dropna()) == {"DNA"}
+    assert findings[["rnaAltCount", "dnaIdentity"]].isna().all(axis=None)
+    assert "run `genotype`" in caplog.text
+
+
 def test_variants_alone_serve_as_the_dna(simulated_run, with_dna, simulated, tmp_path):
     cohort = copy_of(simulated_run, tmp_path)
     cohort.run(simulated.sheet, variants=simulated.dna)
