@@ -1,5 +1,6 @@
 """RNA splicing in cohorts of thousands, on Dask and Zarr."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 from splicery.storage.errors import SpliceryError
@@ -7,15 +8,15 @@ from splicery.storage.version import VERSION
 
 if TYPE_CHECKING:
     from splicery.cohort import Cohort
+    from splicery.cohort.variants import score, train
 
-__all__ = ["Cohort", "SpliceryError"]
+__all__ = ["Cohort", "SpliceryError", "score", "train"]
 __version__ = VERSION
+_HOMES = {"Cohort": "cohort", "score": "cohort.variants", "train": "cohort.variants"}
 
 
 def __getattr__(name: str) -> object:
     # Imported on first use, so that `splicery --help` need not wait for NumPy and Zarr.
-    if name == "Cohort":
-        from splicery.cohort import Cohort
-
-        return Cohort
+    if name in _HOMES:
+        return getattr(import_module(f"splicery.{_HOMES[name]}"), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -7,11 +7,15 @@ from splicery.pipeline.counting.drop_export import export_drop
 from splicery.pipeline.counting.tables import CountTables
 from splicery.pipeline.counting.tracks import write_junction_track
 from splicery.pipeline.export_options import Batches, ExportOptions
+from splicery.pipeline.findings.enrichment import enrichment_table
+from splicery.pipeline.findings.tables import findings_table
+from splicery.pipeline.genotyping import tables as genotyping
 from splicery.pipeline.outliers.results.phenotypes import shared_terms
 from splicery.pipeline.outliers.results.query import Query
 from splicery.pipeline.outliers.results.tracks import write_event_track, write_outlier_track
 from splicery.pipeline.outliers.tables import event_table, result_tables
 from splicery.pipeline.status import sample_table
+from splicery.pipeline.variants import tables as variants
 from splicery.storage import files
 from splicery.storage.errors import SpliceryError
 from splicery.storage.formats.bed import read_regions
@@ -49,13 +53,18 @@ TABLES: dict[str, Callable[[Store, ExportOptions], Batches]] = {
     "genes": lambda store, options: result_tables(store, _query(store, options, by_gene=True)),
     "events": lambda store, options: iter([event_table(store, _query(store, options))]),
     **correction.TABLES,
+    **genotyping.TABLES,
+    **variants.TABLES,
+    "findings": lambda store, options: iter([findings_table(store, _query(store, options))]),
+    "enrichment": lambda store, options: iter([enrichment_table(store, _query(store, options))]),
 }
 WRITERS: dict[str, Callable[[Store, files.Location, ExportOptions], int]] = {
     "drop": lambda store, output, options: export_drop(
         store, output, options.selection, options.min_count or 0
     ),
+    **genotyping.WRITERS,
 }
-"""What is not one table, and so can only be written."""
+"""What is not one table, or has a format of its own."""
 TRACKS: dict[str, Callable[[Batches, files.Location], int]] = {
     "junctions": write_junction_track,
     "outliers": write_outlier_track,
@@ -64,10 +73,10 @@ TRACKS: dict[str, Callable[[Batches, files.Location], int]] = {
 
 
 def batches(store: Store, table: str, options: ExportOptions) -> Batches:
-    if table in WRITERS:
-        raise SpliceryError(f"{table} is not one table; `export` writes it")
     if table not in TABLES:
-        choices = ", ".join([*TABLES, *WRITERS])
+        if table in WRITERS:
+            raise SpliceryError(f"{table} is not one table; `export` writes it")
+        choices = ", ".join({**TABLES, **WRITERS})
         raise SpliceryError(f"there is no table {table!r}; choose from {choices}")
     return TABLES[table](store, options)
 

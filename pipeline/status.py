@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from splicery.pipeline.correction import tables as correction
+from splicery.pipeline.genotyping import tables as genotyping
 from splicery.pipeline.outliers.calls import Cutoffs, stored_calls
 from splicery.pipeline.outliers.settings import stored_settings
+from splicery.pipeline.variants import tables as variants
 from splicery.storage import files, schema
 from splicery.storage.errors import listing, some_of
 from splicery.storage.release import OutlierFit, Release
@@ -85,7 +87,11 @@ def read_status(store: Store) -> Status:
         store.counts(release).shape(schema.catalogue)[1] if release.counts else 0,
         release.annotation and store.get("annotation", release.annotation).attrs["source"],
         tuple(_fit_status(store, release, fit) for fit in release.outliers),
-        correction.status_lines(store, release),
+        {
+            label: text
+            for stage in (correction, genotyping, variants)
+            for label, text in stage.status_lines(store, release).items()
+        },
     )
 
 

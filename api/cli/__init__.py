@@ -4,13 +4,13 @@ import logging
 import os
 import sys
 
-from splicery.cli import correction, counting, outliers, results, whole
+from splicery.cli import correction, counting, genotyping, outliers, results, variants, whole
 from splicery.cli.app import app
 from splicery.storage.errors import SpliceryError
 
 _INTERRUPTED, _BROKEN_PIPE = 130, 141
 
-for module in (whole, counting, outliers, correction, results):
+for module in (whole, counting, outliers, correction, genotyping, variants, results):
     app.add_typer(module.commands)
 
 

@@ -27,9 +27,13 @@ Output = Annotated[
 ]
 
 
+def given_options(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value is not None}
+
+
 def open_cohort(store: str, options: dict[str, Any]) -> tuple["Cohort", dict[str, Any]]:
     """The cohort on its cluster, and the other options that were given."""
-    given = {name: value for name, value in options.items() if value is not None}
+    given = given_options(options)
     cluster = {name: given.pop(name) for name in groups.CLUSTER if name in given}
     return splicery.Cohort(store, **cluster), given
 

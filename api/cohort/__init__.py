@@ -1,25 +1,31 @@
 """The Python interface: a method for each command."""
 
 import inspect
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from splicery.cohort.base import Sheet
+from splicery.cohort.base import Sheet, as_tuple, taken
 from splicery.cohort.correction import CORRECTION_OPTIONS, CorrectionMethods, correction_settings
 from splicery.cohort.counting import CountingMethods
+from splicery.cohort.genotyping import GENOTYPE_OPTIONS, GenotypingMethods, genotype_settings
 from splicery.cohort.outliers import OutlierMethods, outlier_settings
+from splicery.cohort.variants import SCORING_OPTIONS, CohortScoring, VariantMethods
 from splicery.pipeline.correction.stage import correct
+from splicery.pipeline.genotyping.members import members_of
+from splicery.pipeline.genotyping.stage import genotype
 from splicery.pipeline.job import log
 from splicery.pipeline.outliers.stage import TooLittleDataError, find_outliers
 from splicery.pipeline.status import Status
 from splicery.storage.files import Location
+from splicery.storage.formats.allele_tables import find_allele_tables
 
 if TYPE_CHECKING:
     from splicery.pipeline.simulation.demo import DemoReport
 
 
-class Cohort(CountingMethods, OutlierMethods, CorrectionMethods):
+class Cohort(CountingMethods, OutlierMethods, CorrectionMethods, GenotypingMethods, VariantMethods):
     """A store of samples and their results, in a folder or at any fsspec URL.
 
     Work runs on `scheduler` if it is given, on `workers` local processes if that is (0 means
@@ -28,21 +34,50 @@ class Cohort(CountingMethods, OutlierMethods, CorrectionMethods):
     """
 
     def run(self, sheet: Sheet, **options: Any) -> Status:
-        """`count`, then every stage that the inputs allow. Takes the options of all of them."""
-        counting = _taken(options, inspect.signature(self.count).parameters)
-        correcting = _taken(options, CORRECTION_OPTIONS)
+        """`count`, then every stage that the inputs allow. Takes the options of all of them.
+
+        The VCFs to score are `variants`, or else `dna`, and their model is `variant_model`.
+        """
+        correcting, to_score = taken(options, CORRECTION_OPTIONS), taken(options, SCORING_OPTIONS)
+        counting = taken(options, inspect.signature(self.count).parameters)
         by_group = options.pop("groups", True)
-        # Settings are checked before the long work.
+        # Settings and files are checked before the long work.
+        genotyping = genotype_settings(**taken(options, GENOTYPE_OPTIONS))
         settings = outlier_settings(**options)
         correction = correction_settings(**correcting) if correcting else None
         with self._job(create=True) as job:
-            self.count(sheet, **counting)
-            try:
+            references = counting.get("gtf"), counting.get("fasta")
+            scoring = CohortScoring.planned(job, genotyping.dna, *references, **to_score)
+            vcfs = [*genotyping.dna, *(scoring.vcfs if scoring else ())]
+            self.count(sheet, **counting, variants=list(dict.fromkeys(vcfs)))
+            with _skipped_if_too_little():
                 find_outliers(job, settings, by_group=by_group)
-            except TooLittleDataError as error:
-                log.warning(f"The samples are counted, but {error}.")
+            if members_of(job.store, job.store.latest()):
+                with _skipped_if_too_little():
+                    genotype(job, genotyping)
+            elif genotyping != genotype_settings():
+                log.warning("No sample has allele counts, so there are no genotypes from RNA.")
+            if scoring:
+                scoring.run(job)
             if correction:
                 correct(job, correction)
+        return self.status()
+
+    def import_counts(
+        self, paths: Location | Sequence[Location], *, sheet: Sheet | None = None, **options: Any
+    ) -> Status:
+        """Add samples from DROP, FRASER, STAR, regtools, LeafCutter or ASEReadCounter tables.
+
+        The options are `gtf`, `fasta` and `coordinates`.
+        """
+        alleles, others = find_allele_tables(as_tuple(paths))
+        with self:
+            if others or not alleles:
+                super().import_counts(others if alleles else paths, sheet=sheet, **options)
+            elif unused := [f"--{name}" for name, value in options.items() if value]:
+                log.warning(f"{', '.join(unused)} is not used for allele counts.")
+            if alleles:
+                self.import_alleles(alleles, sheet=sheet)
         return self.status()
 
     def demo(self, folder: Location, *, seed: int = 0) -> "DemoReport":
@@ -51,10 +86,14 @@ class Cohort(CountingMethods, OutlierMethods, CorrectionMethods):
 
         with self._job(create=True) as job:
             simulated = demo.simulate(job, Path(folder), seed)
-            references = {"gtf": simulated.gtf, "fasta": simulated.fasta, "sites": simulated.sites}
-            self.run(simulated.sheet, **references, confounders="batch")
-        return demo.compare(simulated.planted, self.table("outliers"))
+            inputs = {name: getattr(simulated, name) for name in ("gtf", "fasta", "sites", "dna")}
+            self.run(simulated.sheet, **inputs, confounders="batch")
+        return demo.compare(simulated.planted, self.table("findings"), self.table("identity"))
 
 
-def _taken(options: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
-    return {name: options.pop(name) for name in names if name in options}
+@contextmanager
+def _skipped_if_too_little() -> Iterator[None]:
+    try:
+        yield
+    except TooLittleDataError as error:
+        log.warning(f"The samples are counted, but {error}.")

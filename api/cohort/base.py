@@ -1,9 +1,9 @@
 """What every stage's methods share: the store, the cluster and the tables."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import pandas as pd
 
@@ -18,9 +18,6 @@ from splicery.storage.errors import SpliceryError
 from splicery.storage.files import Location
 from splicery.storage.store import Store
 
-if TYPE_CHECKING:
-    pass
-
 Sheet = Location | pd.DataFrame
 
 
@@ -34,13 +31,7 @@ class CohortBase:
         progress: bool = True,
     ) -> None:
         self.url = files.absolute(url)
-        with _as_users_error():
-            self._runner = Runner(
-                workers=workers,
-                scheduler=scheduler,
-                show_progress=progress,
-                final_errors=(SpliceryError,),
-            )
+        self._runner = new_runner(workers, scheduler, progress=progress)
 
     def __repr__(self) -> str:
         return f"Cohort({files.redacted(self.url)!r})"
@@ -70,16 +61,33 @@ class CohortBase:
 
     @contextmanager
     def _job(self, *, create: bool = False) -> Iterator[Job]:
-        with _as_users_error(), self._runner:
+        with as_users_error(), self._runner:
             yield Job(Store.open(self.url, create=create), self._runner)
 
 
+def new_runner(
+    workers: int | None = None, scheduler: str | None = None, *, progress: bool = True
+) -> Runner:
+    with as_users_error():
+        return Runner(
+            workers=workers,
+            scheduler=scheduler,
+            show_progress=progress,
+            final_errors=(SpliceryError,),
+        )
+
+
 @contextmanager
-def _as_users_error() -> Iterator[None]:
+def as_users_error() -> Iterator[None]:
     try:
         yield
     except ClusterError as error:
         raise SpliceryError(files.redacted(str(error))) from error.__cause__
+
+
+def taken(options: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
+    """Remove these options, and return them."""
+    return {name: options.pop(name) for name in names if name in options}
 
 
 def _export_options(samples: Any = (), panels: Any = (), **options: Any) -> ExportOptions:
