@@ -11,7 +11,7 @@ import fsspec
 import pandas as pd
 import pytest
 
-from splicery import Cohort
+from splicery import Cohort, SpliceryError
 from splicery.cli import results
 from splicery.pipeline import exports
 from tests.helpers import cli, read_tsv, sheet_of
@@ -134,3 +134,10 @@ def test_kernels_are_compiled_only_once(simulated, simulated_run, tmp_path):
     references = "--gtf", simulated.gtf, "--fasta", simulated.fasta
     cli("run", simulated.sheet, tmp_path, *references, "--workers", 0)
     assert compiled() == before != {}
+
+
+@pytest.mark.parametrize("option", ["covariates", "confounders"])
+def test_a_misspelt_column_is_refused_before_any_counting(simulated, tmp_path, option):
+    with pytest.raises(SpliceryError, match="no column 'bacth'; it has batch"):
+        Cohort(tmp_path / "store").run(simulated.sheet, **{option: "bacth"})
+    assert not (tmp_path / "store").exists()

@@ -16,10 +16,13 @@ from splicery.pipeline.correction.stage import correct
 from splicery.pipeline.genotyping.members import members_of
 from splicery.pipeline.genotyping.stage import genotype
 from splicery.pipeline.job import log
-from splicery.pipeline.outliers.stage import TooLittleDataError, find_outliers
+from splicery.pipeline.outliers.stage import find_outliers
+from splicery.pipeline.stats.design import check_columns
 from splicery.pipeline.status import Status
+from splicery.storage.errors import TooLittleDataError
 from splicery.storage.files import Location
 from splicery.storage.formats.allele_tables import find_allele_tables
+from splicery.storage.formats.sheet import read_sheet
 
 if TYPE_CHECKING:
     from splicery.pipeline.simulation.demo import DemoReport
@@ -45,6 +48,9 @@ class Cohort(CountingMethods, OutlierMethods, CorrectionMethods, GenotypingMetho
         genotyping = genotype_settings(**taken(options, GENOTYPE_OPTIONS))
         settings = outlier_settings(**options)
         correction = correction_settings(**correcting) if correcting else None
+        columns = (*correction.confounders, *correction.keep) if correction else ()
+        present = {name for row in read_sheet(sheet, needs_paths=True) for name in row.covariates}
+        check_columns([*settings[0].covariates, *columns], sorted(present))
         with self._job(create=True) as job:
             references = counting.get("gtf"), counting.get("fasta")
             scoring = CohortScoring.planned(job, genotyping.dna, *references, **to_score)

@@ -11,11 +11,10 @@ from splicery.pipeline import tiling
 from splicery.pipeline.contigs import Contigs, check_lengths
 from splicery.pipeline.genotyping.sites import Variants
 from splicery.pipeline.job import Job
-from splicery.pipeline.outliers.stage import TooLittleDataError
 from splicery.storage import files, schema
 from splicery.storage.array_types import Ints
 from splicery.storage.dataset import ALL, Appender, Dataset
-from splicery.storage.errors import SpliceryError, some_of
+from splicery.storage.errors import SpliceryError, TooLittleDataError, some_of
 from splicery.storage.formats.dna_genotypes import DnaVcf
 from splicery.storage.loci import contig_of, position_of
 from splicery.storage.schema import MISSING

@@ -12,10 +12,10 @@ from splicery.pipeline.contigs import Contigs
 from splicery.pipeline.counting.panel import read_panel, unite
 from splicery.pipeline.genotyping.members import Member, base_codes, read_alleles
 from splicery.pipeline.job import Job
-from splicery.pipeline.outliers.stage import TooLittleDataError
 from splicery.storage import schema
 from splicery.storage.array_types import Array, Bools, Bytes, Ints
 from splicery.storage.dataset import Dataset
+from splicery.storage.errors import TooLittleDataError
 from splicery.storage.formats.contigs import contig_key, contig_order
 from splicery.storage.formats.snp_sites import BASES, SnpSites, split_alleles
 from splicery.storage.loci import locus

@@ -22,7 +22,7 @@ from splicery.pipeline.stats.latent import MAX_SAMPLES
 from splicery.storage import schema
 from splicery.storage.array_types import Ints
 from splicery.storage.dataset import Dataset
-from splicery.storage.errors import SpliceryError, some_of
+from splicery.storage.errors import SpliceryError, TooLittleDataError, some_of
 from splicery.storage.release import OutlierFit, Release, Sample
 from splicery.storage.store import key_of
 from splicery.storage.version import VERSION
@@ -35,10 +35,6 @@ MIN_UNRELATED_SHARE = 0.25
 WHOLE_COHORT = ""
 NO_FAMILY = ("", "0", "-", ".", "?", "na", "n/a", "nan", "no", "none", "null", "unknown")
 """What sheets and pedigree files write for a sample without relatives."""
-
-
-class TooLittleDataError(SpliceryError):
-    """Nothing can be tested, although the input is sound."""
 
 
 def find_outliers(job: Job, settings: Sequence[Settings], *, by_group: bool = True) -> Release:

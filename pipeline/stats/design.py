@@ -63,14 +63,23 @@ def name_and_kind(request: str) -> tuple[str, str]:
     return (name, kind) if kind in (NUMBER, CATEGORY) else (request, "")
 
 
-def _term(request: str, table: pd.DataFrame) -> Term:
-    name, kind = name_and_kind(request)
-    alike = [column for column in table if str(column).casefold() == name.casefold()]
+def check_columns(requests: Sequence[str], columns: Sequence[str]) -> None:
+    for request in requests:
+        _column(name_and_kind(request)[0], columns)
+
+
+def _column(name: str, columns: Sequence[str]) -> str:
+    alike = [column for column in columns if column.casefold() == name.casefold()]
     if not alike:
         raise SpliceryError(
-            f"the sheet has no column {name!r}; it has {some_of(table.columns, 20) or 'none'}"
+            f"the sheet has no column {name!r}; it has {some_of(columns, 20) or 'none'}"
         )
-    column = name if name in alike else str(alike[0])
+    return name if name in alike else alike[0]
+
+
+def _term(request: str, table: pd.DataFrame) -> Term:
+    name, kind = name_and_kind(request)
+    column = _column(name, list(table.columns))
     values = table[column]
     if values.isna().any():
         raise SpliceryError(f"{column} is empty for {some_of(values.index[values.isna()])}")

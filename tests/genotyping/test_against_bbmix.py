@@ -10,6 +10,7 @@ import pytest
 from splicery.pipeline.genotyping.exact_tests import fisher_phred
 from splicery.pipeline.genotyping.mixture import fit_mixture
 from splicery.storage import schema
+from splicery.storage.store import Store
 from tests.counting import oracle
 from tests.genotyping.builders import cohort_of, copies_called, write_vcf
 from tests.helpers import local_cohort, read_tsv
@@ -114,35 +115,41 @@ def test_geuvadis_goes_from_bam_to_vcf(geuvadis, tmp_path):
     assert "swap" not in set(cohort.table("identity")["status"])
 
 
-def gatk_counts(bam, sites, improper_pairs):
-    """Fragments with REF and ALT, at the base quality of GATK's run."""
-    seen, positions = {}, set(sites["position"])
-    with pysam.AlignmentFile(bam) as reads:
-        for read in reads:
-            if improper_pairs or read.is_proper_pair or not read.is_paired:
-                for at, position in read.get_aligned_pairs(matches_only=True):
-                    if position + 1 in positions and read.query_qualities[at] >= 20:
-                        key = position + 1, read.query_name
-                        seen.setdefault(key, set()).add(read.query_sequence[at])
-    counts = Counter((key[0], *bases) for key, bases in seen.items() if len(bases) == 1)
-    rows = sites[["position", "refAllele", "altAllele"]].to_numpy()
-    return np.array([[counts[at, ref], counts[at, alt]] for at, ref, alt in rows])
-
-
-def test_counts_are_the_oracles_and_gatks_follow_from_its_filters(geuvadis):
+def test_the_tables_counts_are_the_oracles(geuvadis):
     folder, cohort = geuvadis
-    ours, exact = cohort.table("genotypes"), []
-    for path in sorted((folder / "gatk_asereadcounter").iterdir())[::5]:
-        gatk, bam = read_tsv(path), folder / f"bam/{path.stem}_ex.bam"
-        theirs = gatk[["refCount", "altCount"]].to_numpy()
-        exact += (gatk_counts(bam, gatk, improper_pairs=False) == theirs).all(axis=1).tolist()
-        assert (theirs <= gatk_counts(bam, gatk, improper_pairs=True)).all()
-        own = ours[ours["sampleID"] == path.stem]
-        counts = oracle.count(bam, {("chr1", position) for position in own["position"]}).alleles
+    for sample, own in list(cohort.table("genotypes").groupby("sampleID"))[::5]:
+        sites = {("chr1", position) for position in own["position"]}
+        counts = oracle.count(folder / f"bam/{sample}_ex.bam", sites).alleles
         for row in own.itertuples():
             found = [
                 sum(counts["chr1", row.position, b, s] for s in "+-") for b in (row.ref, row.alt)
             ]
             assert found == [row.refCount, row.altCount]
-    # At the other sites, GATK's run and these files disagree on which pairs are proper.
-    assert np.mean(exact) > 0.9
+
+
+def test_gatks_counts_are_ours_less_what_it_says_that_it_left_out(shared, tmp_path):
+    folder, key = shared / "real/geuvadis25_tophat", ["sampleID", "position"]
+    tables = sorted((folder / "gatk_asereadcounter").iterdir())
+    gatk = pd.concat(read_tsv(path).assign(sampleID=path.stem) for path in tables)
+    sites = gatk[["position", "refAllele", "altAllele"]].drop_duplicates().to_numpy()
+    lines = [f"chr1\t{position}\t.\t{ref}\t{alt}\t.\t.\t.\n" for position, ref, alt in sites]
+    (tmp_path / "sites.vcf").write_text("".join(lines))
+    cohort = local_cohort(tmp_path / "store")
+    cohort.count(folder / "samples.tsv", sites=tmp_path / "sites.vcf", min_base_quality=0)
+    store, depths = Store.open(cohort.url), []
+    positions = store.get("panels", store.latest().panel).read(schema.variant_position)
+    for sample in store.latest().samples:
+        own = store.get("alleles", sample.alleles).read_table(schema.allele_counts)
+        bases = {base: own[f"{base}+"] + own[f"{base}-"] for base in "ACGT"}
+        depths.append(
+            pd.DataFrame({"sampleID": sample.name, "position": positions[own["variant"]], **bases})
+        )
+    both = gatk.merge(pd.concat(depths), on=key, validate="1:1")
+    assert len(both) == len(gatk) == 1942
+    for allele in ("ref", "alt"):
+        assert all(
+            row[row[f"{allele}Allele"]] >= row[f"{allele}Count"] for _, row in both.iterrows()
+        )
+    accounted = ["refCount", "altCount", "otherBases", "improperPairs", "lowBaseQDepth"]
+    unexplained = both[list("ACGT")].sum(axis=1) - both[accounted].sum(axis=1)
+    assert Counter(unexplained) == {0: 1936, 1: 6}
