@@ -84,7 +84,7 @@ def psi_rising(x: float, steps: float) -> tuple[float, float]:
     """The first two derivatives of `log_rising` by x."""
     low, low_slope = _psi_series(x)
     high, high_slope = _psi_series(x + steps)
-    return log((x + steps + _SHIFT) / (x + _SHIFT)) + (high - low), high_slope - low_slope
+    return log1p(steps / (x + _SHIFT)) + (high - low), high_slope - low_slope
 
 
 @simd_inline

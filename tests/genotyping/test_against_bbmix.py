@@ -131,8 +131,8 @@ def test_gatks_counts_are_ours_less_what_it_says_that_it_left_out(shared, tmp_pa
     folder, key = shared / "real/geuvadis25_tophat", ["sampleID", "position"]
     tables = sorted((folder / "gatk_asereadcounter").iterdir())
     gatk = pd.concat(read_tsv(path).assign(sampleID=path.stem) for path in tables)
-    sites = gatk[["position", "refAllele", "altAllele"]].drop_duplicates().to_numpy()
-    lines = [f"chr1\t{position}\t.\t{ref}\t{alt}\t.\t.\t.\n" for position, ref, alt in sites]
+    # Every base is counted, whichever alleles a site names.
+    lines = [f"chr1\t{position}\t.\tA\tC\t.\t.\t.\n" for position in set(gatk["position"])]
     (tmp_path / "sites.vcf").write_text("".join(lines))
     cohort = local_cohort(tmp_path / "store")
     cohort.count(folder / "samples.tsv", sites=tmp_path / "sites.vcf", min_base_quality=0)
