@@ -34,6 +34,19 @@ def estimate_contamination(alt: Ints, depth: Ints, frequency: Floats) -> float:
     return float(best.x**2)
 
 
+def contaminated_components(share: float) -> Floats:
+    """Each genotype's mean, then its concentration, with so many reads from another person.
+
+    They match the first two moments over that person's genotype, at a frequency of one half.
+    """
+    own, other = _MEANS.ravel(), hardy_weinberg(np.array(0.5))
+    other_mean = other @ own
+    means = (1 - share) * own + share * other_mean
+    spread = means * (1 - means)
+    variances = spread / (1 + _CONCENTRATIONS.ravel()) + share**2 * other @ (own - other_mean) ** 2
+    return np.append(means, spread / variances - 1)
+
+
 def hardy_weinberg(frequency: Floats) -> Floats:
     """Rows for 0, 1 and 2 copies."""
     return np.array([(1 - frequency) ** 2, 2 * frequency * (1 - frequency), frequency**2])

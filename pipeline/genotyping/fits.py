@@ -6,12 +6,16 @@ from functools import cache, partial
 import numpy as np
 
 from splicery.pipeline import tiling
+from splicery.pipeline.genotyping.contamination import (
+    contaminated_components,
+    estimate_contamination,
+)
 from splicery.pipeline.genotyping.members import Member, base_codes, read_alleles
 from splicery.pipeline.genotyping.mixture import DRAWS, Fit, fit_mixture
 from splicery.pipeline.genotyping.sites import on_autosome
 from splicery.pipeline.job import Job
 from splicery.storage import schema
-from splicery.storage.array_types import Ints
+from splicery.storage.array_types import Floats, Ints
 from splicery.storage.dataset import Dataset
 from splicery.storage.store import Store, key_of
 from splicery.storage.version import VERSION
@@ -21,6 +25,7 @@ MIN_SNPS, MAX_SNPS = 1000, 2000
 """For a fit of the sample's own."""
 POOLED_SNPS, POOLED_SAMPLES = 20_000, 100
 MIN_EFFECTIVE_DRAWS = DRAWS / 10
+HEAVY_CONTAMINATION, MIN_HOMOZYGOUS = 0.05, 0.1
 
 
 def pooled_fit(job: Job, members: Sequence[Member]) -> Fit:
@@ -46,6 +51,8 @@ def _key(alleles: str) -> str:
 def _usable(stored: Dataset) -> Fit | None:
     if "draws" not in stored.attrs:
         return None
+    if "summary" not in stored.attrs:
+        return Fit.of_draws(np.array(stored.attrs["draws"]))
     fit = Fit(np.array(stored.attrs["draws"]), np.array(stored.attrs["summary"]))
     return fit if fit.effective_draws >= MIN_EFFECTIVE_DRAWS else None
 
@@ -56,8 +63,19 @@ def _fit_pool(store: Store, keys: Sequence[str]) -> Fit:
 
 def _fit_each(store: Store, keys: Sequence[str]) -> None:
     for key, counts in zip(keys, _training_sets(store, keys, MAX_SNPS), strict=True):
-        fitted = vars(fit_mixture(*counts)) if counts.shape[1] >= MIN_SNPS else {}
+        fitted = _own_fit(*counts) if counts.shape[1] >= MIN_SNPS else {}
         store.draft("mixtures", _key(key)).finish(**{n: v.tolist() for n, v in fitted.items()})
+
+
+def _own_fit(alt: Ints, depth: Ints) -> dict[str, Floats]:
+    """BBmix's priors cannot stretch to much contamination, and would take it for heterozygosity."""
+    fit = fit_mixture(alt, depth)
+    # A table of heterozygous sites alone would look like an even mix of two people.
+    has_homozygotes = np.mean(np.abs(alt / depth - 0.5) > 0.4) >= MIN_HOMOZYGOUS
+    share = estimate_contamination(alt, depth, np.full(len(alt), 0.5)) if has_homozygotes else 0
+    if share < HEAVY_CONTAMINATION:
+        return vars(fit)
+    return {"draws": np.tile(contaminated_components(share), (len(fit.draws), 1))}
 
 
 def _training_sets(store: Store, keys: Sequence[str], limit: int) -> list[Ints]:

@@ -8,6 +8,7 @@ from scipy import stats
 from tests.genotyping.builders import (
     alt_shares,
     cohort_of,
+    copies_called,
     draw_counts,
     draw_people,
     sequenced,
@@ -103,6 +104,10 @@ def test_contamination_is_measured(tmp_path):
     table = cohort.genotype(frequencies=write_vcf(tmp_path / "af.vcf", frequency))
     assert table["contamination"].tolist() == pytest.approx(shares, rel=0.2, abs=0.004)
     assert table["contaminated"].tolist() == [share >= 0.02 for share in shares]
+    calls = copies_called(cohort)
+    is_wrong = (calls >= 0) & (calls != people[:-1].T)
+    assert (is_wrong.sum(axis=0) <= 0.005 * (calls >= 0).sum(axis=0)).all()
+    assert (calls[:, shares.index(0.1)] >= 0).mean() > 0.85
 
 
 def test_imbalance_is_tested_at_the_heterozygotes_of_the_rna_or_its_dna(tmp_path):
