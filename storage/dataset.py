@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -22,6 +22,7 @@ CHUNK_ROWS = 1 << 20
 ALL = slice(None)
 
 Table = dict[str, Array]
+Name = TypeVar("Name")
 
 
 @dataclass
@@ -141,6 +142,11 @@ class Appender:
         self._dataset.write(self._variable, self._waiting[:, :rows], 0, self._written)
         self._waiting = self._waiting[:, rows:].copy()
         self._written += rows
+
+
+def stacked(tables: Sequence[Mapping[Name, Array]]) -> dict[Name, Array]:
+    """Tables with the same columns, one below the other."""
+    return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
 
 
 def pack(variable: Variable, table: "Mapping[str, Any] | pd.DataFrame") -> Array:

@@ -15,7 +15,7 @@ from splicery.pipeline.job import Job, log
 from splicery.pipeline.stats.multiple_testing import benjamini_hochberg, holm_minimum
 from splicery.storage import schema
 from splicery.storage.array_types import Bools, Floats, Ints
-from splicery.storage.dataset import Dataset, Table
+from splicery.storage.dataset import Dataset, Table, stacked
 from splicery.storage.errors import SpliceryError
 from splicery.storage.release import Release
 from splicery.storage.store import Store, key_of
@@ -61,7 +61,7 @@ def compare_groups(job: Job, question: Question) -> None:
             uncertainty = _uncertainty(correction, groups)
         contrast = Contrast(groups[chosen].astype(float), question.threshold, uncertainty)
         task = partial(_compare_tile, source, chosen, contrast)
-        table = _joined(job.runner.map("Comparing groups", task, tiles_of(lsvs)))
+        table = stacked(job.runner.map("Comparing groups", task, tiles_of(lsvs)))
         result = job.store.draft("differential", key)
         adjusted = _adjusted(table["pValue"], lsvs.read(schema.lsv_size))
         result.put_table(schema.comparison_table, table | adjusted)
@@ -105,12 +105,8 @@ def _compare_tile(source: Dataset, chosen: Bools, contrast: Contrast, tile: Tile
     else:
         block, penalties = tile.read(source, schema.connection_count), np.zeros(len(tile.lsvs))
     pieces = block.of_samples(np.flatnonzero(chosen)).pieces()
-    table = _joined([contrast.compare(piece, penalties[lsvs]) for lsvs, _, piece in pieces])
+    table = stacked([contrast.compare(piece, penalties[lsvs]) for lsvs, _, piece in pieces])
     return {name: tile.own_rows(values) for name, values in table.items()}
-
-
-def _joined(tables: list[Table]) -> Table:
-    return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
 
 
 def _adjusted(p_values: Floats, sizes: Ints) -> Table:

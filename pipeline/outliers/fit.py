@@ -13,14 +13,14 @@ from splicery.pipeline.outliers.transform import centred_logits, informative
 from splicery.pipeline.tiling import cached_spans
 from splicery.storage import schema
 from splicery.storage.array_types import Array, Floats, Ints
-from splicery.storage.dataset import Dataset
+from splicery.storage.dataset import Dataset, stacked
 
 Columns = dict[schema.Variable, Array]
 
 
 def fit_features(job: Job, fit: Dataset, settings: Settings) -> None:
     tiles = job.runner.map("Testing junctions", partial(_test_tile, fit, settings), tiles_of(fit))
-    for variable, values in _joined(tiles).items():
+    for variable, values in stacked(tiles).items():
         fit.put(variable, values)
 
 
@@ -39,7 +39,7 @@ def _test_tile(fit: Dataset, settings: Settings, tile: slice) -> Columns:
     scores[k < 0] = np.nan
     fit.write(schema.call_expected_logit, logits, tile.start, 0)
     fit.write(schema.call_score, scores, tile.start, 0)
-    return _joined(summaries)
+    return stacked(summaries)
 
 
 def _summary(k: Ints, n: Ints, fitted: Fitted, settings: Settings) -> Columns:
@@ -70,7 +70,3 @@ def _top_share(nonsplit: Ints, n: Ints) -> Floats:
     lower, upper = shares[rows, place.astype(int)], shares[rows, np.ceil(place).astype(int)]
     share: Floats = lower + (upper - lower) * (place % 1)
     return share
-
-
-def _joined(pieces: list[Columns]) -> Columns:
-    return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}

@@ -12,7 +12,7 @@ from splicery.pipeline.stats.multiple_testing import benjamini_yekutieli, holm_m
 from splicery.pipeline.tiling import spans
 from splicery.storage import schema
 from splicery.storage.array_types import Array, Bools, Floats, Ints
-from splicery.storage.dataset import Dataset, Table, pack
+from splicery.storage.dataset import Dataset, Table, pack, stacked
 
 NO_GENE = -1
 CELL_VARIABLES = {
@@ -122,7 +122,7 @@ def adjust_block(fit: Dataset, block: slice) -> Array:
         found.append(hierarchy.cells(block.start + column, scores, pairs))
     for variable, matrix in zip(stored, matrices, strict=True):
         fit.write(variable, matrix.T, 0, block.start)
-    cells = {name: np.concatenate([table[name] for table in found]) for name in found[0]}
+    cells = stacked(found)
     return pack(schema.candidates, cells | cell_counts(fit, cells["feature"], cells["sample"]))
 
 

@@ -19,7 +19,7 @@ from splicery.pipeline.outliers.results.genes import check_panels
 from splicery.pipeline.outliers.results.query import Query
 from splicery.pipeline.outliers.results.text import text
 from splicery.pipeline.outliers.results.transcripts import Transcripts
-from splicery.storage.dataset import Dataset, Table
+from splicery.storage.dataset import Dataset, stacked
 from splicery.storage.store import Store
 
 _ORDER = ["pValue", "size", "sampleID", "seqnames", "start", "end", "strand", "type", "hgncSymbol"]
@@ -77,7 +77,7 @@ def _open_fits(store: Store, query: Query) -> Iterator[FitResults]:
 
 
 def _called_cells(store: Store, fits: Sequence[FitResults]) -> Iterator[pd.DataFrame]:
-    cells = [_stacked(list(fit.cells())) for fit in fits]
+    cells = [stacked(list(fit.cells())) for fit in fits]
     for fit, own, events in zip(fits, cells, group_events(store, fits, cells), strict=True):
         yield Tabulator(fit, events).table(own)
 
@@ -86,10 +86,6 @@ def _every_cell(store: Store, fits: Sequence[FitResults]) -> Iterator[pd.DataFra
     calls = [fit.selected(fit.cohort_calls) for fit in fits]
     for fit, events in zip(fits, group_events(store, fits, calls), strict=True):
         yield from map(_ranked, map(Tabulator(fit, events).table, fit.cells()))
-
-
-def _stacked(tables: Sequence[Table]) -> Table:
-    return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
 
 
 def _ranked(table: pd.DataFrame) -> pd.DataFrame:

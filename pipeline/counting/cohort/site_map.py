@@ -14,7 +14,7 @@ from splicery.pipeline.gene_labels import join_labels, split_labels
 from splicery.pipeline.search import find_pairs
 from splicery.storage import schema
 from splicery.storage.array_types import Array, Ints
-from splicery.storage.dataset import Appender, Dataset, Table, pack
+from splicery.storage.dataset import Appender, Dataset, pack, stacked
 from splicery.storage.errors import SpliceryError
 from splicery.storage.loci import contig_of, locus, position_of
 
@@ -58,7 +58,7 @@ def write_site_map(mapping: SiteMapping) -> Dataset:
         raise SpliceryError("the samples have no junctions")
     counts.put(schema.contig_catalogue_end, np.cumsum(per_contig))
 
-    dense: Table = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
+    dense = stacked(pieces)
     junctions = junction_rows(dense)
     check_build(junctions.take(dense["max_count"] >= DENSE_MIN_COUNT), references)
     counts.put(schema.junction_max_count, dense["max_count"])
