@@ -1,9 +1,10 @@
 """`sync` on many small BAMs in MinIO: the scheduler's overhead, requests, and 2 workers against 1.
 
-Usage: python -m benchmarks.sync FOLDER [--files 1000] [--pairs 45000] [--genotypes]
+Usage: python -m benchmarks.sync FOLDER [--files 1000] [--pairs 45000] [--genotypes] [--rounds 8]
 
-The folder keeps the BAMs and the bucket for the next run. Each sync is a process of its own, timed
-from start to exit. Its time is split into:
+The folder keeps the BAMs and the bucket for the next run. Each sync is the command in a process of
+its own, timed from start to exit. A shared machine's speed drifts, so 1 and 2 workers take turns,
+and their summed times are compared. A run's time is split into:
 
   start      starting the local cluster, until its workers have imported Splicery
   tasks      in each batch of tasks, the time that the busiest worker spent inside them
@@ -11,8 +12,7 @@ from start to exit. Its time is split into:
              messages and gaps between tasks. This, as a share of the whole, is the overhead
   client     all else: Python's start, listing, planning, and the commit
 
-Requests are MinIO's own counts. It runs on the same cores, so its CPU time is shown too. A lone
-worker leaves it a core of its own, which two do not, so one worker is also timed on a single core.
+Requests are MinIO's own counts. It runs on the same cores, so its CPU time is shown too.
 """
 
 import argparse
@@ -23,8 +23,6 @@ import subprocess
 import sys
 import uuid
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -36,7 +34,6 @@ from splicery.pipeline.simulation import Scenario, simulate_cohort
 
 TOOLS = Path(__file__).resolve().parents[1] / ".tools" / "bin"
 SCENARIO = Scenario(samples=8, genes=80, events=4)
-WARM_UP_FILES = 5
 
 
 def fill(minio: Minio, folder: Path, files: int, pairs: int) -> None:
@@ -49,36 +46,44 @@ def fill(minio: Minio, folder: Path, files: int, pairs: int) -> None:
         for number, path in enumerate(cohort.bams):
             s3.put_object(Bucket="lab", Key=f"distinct/{number}.bam", Body=path.read_bytes())
         (source / "uploaded").touch()
-    for prefix, count in (("warm", WARM_UP_FILES), ("bams", files)):
-        pages = s3.get_paginator("list_objects_v2").paginate(Bucket="lab", Prefix=f"{prefix}/")
-        present = {item["Key"] for page in pages for item in page.get("Contents", ())}
-        for number in range(count):
-            if key_of(prefix, number) not in present:
-                copy(s3, prefix, number)
-        for key in present - {key_of(prefix, number) for number in range(count)}:
-            s3.delete_object(Bucket="lab", Key=key)
+    pages = s3.get_paginator("list_objects_v2").paginate(Bucket="lab", Prefix="bams/")
+    present = {item["Key"] for page in pages for item in page.get("Contents", ())}
+    for number in range(files):
+        if key_of(number) not in present:
+            copy(s3, number)
+    for key in present - set(map(key_of, range(files))):
+        s3.delete_object(Bucket="lab", Key=key)
 
 
-def key_of(prefix: str, number: int) -> str:
-    return f"{prefix}/s{number:05}.bam"
+def key_of(number: int) -> str:
+    return f"bams/s{number:05}.bam"
 
 
-def copy(s3, prefix: str, number: int) -> None:
+def copy(s3, number: int) -> None:
     source = f"lab/distinct/{number % SCENARIO.samples}.bam"
-    s3.copy_object(Bucket="lab", Key=key_of(prefix, number), CopySource=source)
+    s3.copy_object(Bucket="lab", Key=key_of(number), CopySource=source)
 
 
-def timed_sync(minio: Minio, prefix: str, store: str, workers: int, options: dict) -> dict:
-    server = psutil.Process(minio.pid)
-    words = f"s3://lab/{prefix}", f"s3://lab/{store}", str(workers), json.dumps(options)
+def timed_sync(minio: Minio, store: str, workers: int, options: list[str]) -> dict:
+    server, url = psutil.Process(minio.pid), f"s3://lab/{store}"
+    words = "sync", "s3://lab/bams", url, "--settle", "0", "--workers", str(workers), *options
     command = [sys.executable, "-m", "benchmarks.timed_sync", *words]
     before, server_cpu = minio.requests(), sum(server.cpu_times()[:2])
     with measured() as usage:
         done = subprocess.run(command, capture_output=True, text=True, check=False)
-    if done.returncode or (run := json.loads(done.stdout))["failures"]:
+    *lines, seconds = done.stdout.splitlines()
+    said = dict(line.split(maxsplit=1) for line in lines)
+    if done.returncode or "failed" in said:
         sys.exit(done.stdout + done.stderr)
-    run |= {"wall": usage.wall, "cpu": usage.cpu, "requests": minio.requests() - before}
-    return run | {"server_cpu": sum(server.cpu_times()[:2]) - server_cpu}
+    return {
+        "added": int(said.get("added", "0").partition(":")[0].replace(",", "")),
+        "models": said.get("models"),
+        "seconds": json.loads(seconds),
+        "wall": usage.wall,
+        "cpu": usage.cpu,
+        "server_cpu": sum(server.cpu_times()[:2]) - server_cpu,
+        "requests": minio.requests() - before,
+    }
 
 
 def show(label: str, run: dict) -> None:
@@ -95,47 +100,33 @@ def show(label: str, run: dict) -> None:
     )
 
 
-@contextmanager
-def on_one_core(*processes: int) -> Iterator[None]:
-    def confine(cores: set[int]) -> None:
-        for pid in processes:
-            for thread in psutil.Process(pid).threads():
-                os.sched_setaffinity(thread.id, cores)
-
-    every = os.sched_getaffinity(0)
-    confine({min(every)})
-    try:
-        yield
-    finally:
-        confine(every)
-
-
-def benchmark(minio: Minio, folder: Path, files: int, pairs: int, *, genotypes: bool) -> None:
-    fill(minio, folder, files, pairs)
+def benchmark(minio: Minio, folder: Path, given: argparse.Namespace) -> None:
+    fill(minio, folder, given.files, given.pairs)
     source, stores = folder / "simulated", f"stores/{uuid.uuid4().hex}"
-    options = {"gtf": str(source / "genes.gtf")}
-    options |= {"sites": str(source / "sites.vcf")} if genotypes else {}
+    options = ["--gtf", str(source / "genes.gtf")]
+    options += ["--sites", str(source / "sites.vcf")] * given.genotypes
     size = next(source.glob("bams/*.bam")).stat().st_size
-    print(f"{files:,} files of {pairs:,} read pairs and {size / 1e6:.1f} MB")
-    # So that no timed run compiles a kernel or a module.
-    timed_sync(minio, "warm", f"{stores}/warm", 1, options)
-    copy(minio.client(), "warm", WARM_UP_FILES)
-    timed_sync(minio, "warm", f"{stores}/warm", 0, options)
+    print(f"{given.files:,} files of {given.pairs:,} read pairs and {size / 1e6:.1f} MB")
+    # So that no timed run compiles a kernel or a module, or is the first to read the files.
+    timed_sync(minio, f"{stores}/warm", 2, options)
+    copy(minio.client(), given.files)
+    timed_sync(minio, f"{stores}/warm", 0, options)
+    fill(minio, folder, given.files, given.pairs)
 
-    def first_sync(store: str, workers: int, label: str = "") -> float:
-        run = timed_sync(minio, "bams", f"{stores}/{store}", workers, options)
-        assert run["added"] == files
-        show(f"first sync, --workers {workers}{label}", run)
-        return run["wall"]
-
-    with on_one_core(os.getpid(), minio.pid):
-        confined = first_sync("confined", 1, ", on one core with MinIO")
-    one, two = first_sync("1", 1), first_sync("2", 2)
-    print(f"2 workers are {one / two:.2f} times as fast as 1; {confined / two:.2f} on a core each")
-    show("nothing to do", timed_sync(minio, "bams", f"{stores}/2", 2, options))
-    copy(minio.client(), "bams", files)
-    run = timed_sync(minio, "bams", f"{stores}/2", 2, options)
-    assert (run["added"], run["refitted"]) == (1, False)
+    walls = {1: [], 2: []}
+    for turn in range(given.rounds):
+        for workers in (2, 1) if turn % 2 else (1, 2):
+            run = timed_sync(minio, store := f"{stores}/{turn}-{workers}", workers, options)
+            assert run["added"] == given.files
+            show(f"first sync, --workers {workers}", run)
+            walls[workers].append(run["wall"])
+    ratios = ", ".join(f"{one / two:.2f}" for one, two in zip(*walls.values(), strict=True))
+    one, two = (sum(each) / given.rounds for each in walls.values())
+    print(f"1 worker {one:.1f} s, 2 workers {two:.1f} s: {one / two:.3f} times as fast ({ratios})")
+    show("nothing to do", timed_sync(minio, store, 2, options))
+    copy(minio.client(), given.files)
+    run = timed_sync(minio, store, 2, options)
+    assert (run["added"], run["models"]) == (1, "frozen")
     show("one more sample", run)
 
 
@@ -145,6 +136,7 @@ def main() -> None:
     parser.add_argument("--files", type=int, default=1000)
     parser.add_argument("--pairs", type=int, default=45_000, help="of reads, in a file")
     parser.add_argument("--genotypes", action="store_true", help="count alleles and call them too")
+    parser.add_argument("--rounds", type=int, default=8, help="of 1 worker and of 2")
     given = parser.parse_args()
     program = shutil.which("minio", path=TOOLS) or shutil.which("minio")
     if not program:
@@ -158,7 +150,7 @@ def main() -> None:
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         os.environ.setdefault("PYTHONPYCACHEPREFIX", str(folder / "bytecode"))
         os.environ.update(minio.environment)
-        benchmark(minio, folder, given.files, given.pairs, genotypes=given.genotypes)
+        benchmark(minio, folder, given)
 
 
 if __name__ == "__main__":

@@ -1,16 +1,17 @@
 """Getting a Dask client: a scheduler's, a factory's, the active one, or a local cluster's."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 import dask
 from distributed import Client, Security
 
+from splicery.cluster.cores import spread
 from splicery.cluster.errors import ClusterError, explained
 from splicery.cluster.factory import Sizer, started
-from splicery.cluster.local import local_cluster
+from splicery.cluster.local import local_cluster, worker_ids
 from splicery.cluster.placement import Placement, active_client
 
 CONNECT_SECONDS = 15
@@ -24,20 +25,21 @@ class Connection:
 
 
 @contextmanager
-def connect(placement: Placement, preload: Sequence[str] = ()) -> Iterator[Connection]:
+def connect(placement: Placement, start_method: str) -> Iterator[Connection]:
     security = mutual_tls(*placement.tls_files) if placement.tls_ca else None
     with ExitStack() as stack:
         if placement.has_factory:
             cluster = stack.enter_context(started(placement, security))
             client = stack.enter_context(_client_of(cluster))
             yield Connection(client, Sizer(cluster, placement.workers))
-        else:
-            client = _existing_client(placement, security, stack) or stack.enter_context(
-                _client_of(stack.enter_context(local_cluster(placement.workers, preload)))
-            )
-            if not client.nthreads():
+        elif existing := _existing_client(placement, security, stack):
+            if not existing.nthreads():
                 logging.getLogger("splicery").warning("The cluster has no workers yet; waiting.")
-            yield Connection(client)
+            yield Connection(existing)
+        else:
+            local = stack.enter_context(local_cluster(placement.workers, start_method))
+            client = stack.enter_context(_client_of(local))
+            yield Connection(client, lambda tasks: spread(worker_ids(local), tasks))
 
 
 def mutual_tls(authority: str, certificate: str, key: str) -> Security:

@@ -1,11 +1,10 @@
 """A cluster of processes on this machine, on loopback."""
 
 import logging
-import re
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.machinery import ModuleSpec
 
@@ -14,7 +13,7 @@ from dask.system import CPU_COUNT
 from distributed import LocalCluster
 from distributed.system import MEMORY_LIMIT
 
-from splicery.cluster.forks import start_method
+from splicery.cluster.forks import ENVIRONMENT
 
 LOOPBACK = "127.0.0.1"
 # Schedulers and workers serve HTTP even without a dashboard, and by default to everyone.
@@ -23,18 +22,10 @@ WORKER_BYTES = 2 << 30
 
 # Ctrl-C reaches the workers too, and each would print a traceback. Their client stops them.
 _IGNORE_INTERRUPTS = "import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)"
-_SHARED_MODULES = re.compile(r"splicery\.(?!cli|__main__)|s3fs$")
 _SHOW_NOTES = (
     "import logging; log = logging.getLogger('splicery'); "
     "log.handlers = [logging.StreamHandler()]; log.setLevel({})"
 )
-_ENVIRONMENT = {
-    # Dask's default has the allocator return every tile to the system, and fault it in again.
-    "MALLOC_TRIM_THRESHOLD_": str(1 << 27),
-    "MALLOC_MMAP_THRESHOLD_": str(1 << 25),
-    "MALLOC_ARENA_MAX": "2",
-    **{f"{library}_NUM_THREADS": "1" for library in ("OMP", "MKL", "OPENBLAS")},
-}
 _LOCAL_SETTINGS = {
     # Tasks are few and long, so the sampling profiler and the pulse checks only cost time.
     "distributed.worker.profile.enabled": False,
@@ -44,16 +35,14 @@ _LOCAL_SETTINGS = {
     "distributed.scheduler.worker-ttl": None,
     # By default a worker that is not back in 15 s, as on a busy machine, is given up for good.
     "distributed.deploy.lost-worker-timeout": "365d",
-    **{f"distributed.nanny.pre-spawn-environ.{name}": text for name, text in _ENVIRONMENT.items()},
+    **{f"distributed.nanny.pre-spawn-environ.{name}": text for name, text in ENVIRONMENT.items()},
 }
 
 
 @contextmanager
-def local_cluster(workers: int | None, preload: Sequence[str] = ()) -> Iterator[LocalCluster]:
-    """The workers begin with `preload` imported, and with what this process has of Splicery."""
-    own = list(filter(_SHARED_MODULES.match, list(sys.modules)))
+def local_cluster(workers: int | None, method: str) -> Iterator[LocalCluster]:
+    """`method` is how `multiprocessing` starts the workers."""
     with (
-        start_method(["distributed", *own, *preload], _ENVIRONMENT) as method,
         dask.config.set({**_LOCAL_SETTINGS, "distributed.worker.multiprocessing-method": method}),
         _main_script_hidden(),
         ExitStack() as running,
@@ -62,6 +51,11 @@ def local_cluster(workers: int | None, preload: Sequence[str] = ()) -> Iterator[
         with _interrupts_deferred():
             cluster = running.enter_context(_start(workers))
         yield cluster
+
+
+def worker_ids(cluster: LocalCluster) -> list[int]:
+    """Of the processes that are running now."""
+    return [pid for nanny in list(cluster.workers.values()) if (pid := nanny.pid)]
 
 
 def _start(workers: int | None) -> LocalCluster:

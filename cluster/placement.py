@@ -52,6 +52,11 @@ class Placement:
         return not is_chosen and active_client() is None
 
     @property
+    def has_local_workers(self) -> bool:
+        """Whether they were asked for."""
+        return bool(self.workers) and self.cluster is None
+
+    @property
     def tls_files(self) -> tuple[str, ...]:
         return tuple(os.fspath(file or "") for file in (self.tls_ca, self.tls_cert, self.tls_key))
 

@@ -6,10 +6,11 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from splicery.cluster.errors import ClusterError
+from splicery.cluster.forks import start_method
 from splicery.cluster.handover import Handover
 from splicery.cluster.placement import Placement
 from splicery.cluster.progress import progress
-from splicery.cluster.task import Errors, Failure, Guarded, Outcomes
+from splicery.cluster.task import Errors, Failure, Guarded, Outcomes, Weigh
 
 if TYPE_CHECKING:
     from splicery.cluster.connection import Connection
@@ -41,6 +42,7 @@ class Runner:
         self._show_progress, self._final_errors, self._redact = show_progress, final_errors, redact
         self._resources = ExitStack()
         self._connection: Connection | None = None
+        self._start_method: str | None = None
         self._preload, self._handover = preload, Handover()
         self._depth = 0
         self.tasks_run = 0
@@ -53,8 +55,17 @@ class Runner:
         """Leaving the outermost `with` block lets go of the cluster."""
         self._depth -= 1
         if not self._depth:
-            self._connection, self._handover = None, Handover()
+            self._connection, self._start_method, self._handover = None, None, Handover()
             self._resources.close()
+
+    def expect_tasks(self) -> None:
+        """Load the libraries of local workers meanwhile, if any were asked for. None starts yet."""
+        if self._placement.has_local_workers:
+            self._prepare_forks()
+
+    def _prepare_forks(self) -> None:
+        if self._start_method is None:
+            self._start_method = self._resources.enter_context(start_method(self._preload))
 
     def map(
         self, label: str, task: Callable[[Item], Result], items: Sequence[Item]
@@ -73,40 +84,53 @@ class Runner:
         return self.map(label, task, [item])[0]
 
     def attempt(
-        self, label: str, task: Callable[[Item], Result], items: Sequence[Item]
+        self,
+        label: str,
+        task: Callable[[Item], Result],
+        items: Sequence[Item],
+        weigh: Weigh | None = None,
     ) -> list[Result | Failure]:
-        """Like `map`, but a failure takes its item's place and the others go on."""
-        outcomes = dict(self._outcomes(label, task, items))
+        """Like `map`, but a failure takes its item's place and the others go on.
+
+        With `weigh`, a cluster takes the heaviest items first, and light ones several at a time.
+        """
+        outcomes = dict(self._outcomes(label, task, items, weigh))
         return [outcomes[index] for index in range(len(items))]
 
     def _outcomes(
-        self, label: str, task: Callable[[Item], Result], items: Sequence[Item]
+        self,
+        label: str,
+        task: Callable[[Item], Result],
+        items: Sequence[Item],
+        weigh: Weigh | None = None,
     ) -> Generator[tuple[int, Result | Failure], None, None]:
         if not items:
             return
         guarded = Guarded(task, self._final_errors, self._redact)
         with ExitStack() as stack:
-            finished = stack.enter_context(closing(self._started(guarded, items)))
+            finished = stack.enter_context(closing(self._started(guarded, items, weigh)))
             advance = stack.enter_context(progress(label, len(items), shown=self._show_progress))
             for outcome in finished:
                 self.tasks_run += 1
                 advance()
                 yield outcome
 
-    def _started(self, task: Guarded, items: Sequence[Any]) -> Outcomes:
+    def _started(self, task: Guarded, items: Sequence[Any], weigh: Weigh | None) -> Outcomes:
         if self._placement.workers == 0:
             return ((index, task(item)) for index, item in enumerate(items))
         if self._connection is None and self._placement.is_open:
-            return self._handover.run(task, items, self._connected)
-        return self._connected()(task, items)
+            return self._handover.run(task, items, partial(self._connected, weigh))
+        return self._connected(weigh)(task, items)
 
-    def _connected(self) -> Callable[[Guarded, Sequence[Any]], Outcomes]:
+    def _connected(self, weigh: Weigh | None) -> Callable[[Guarded, Sequence[Any]], Outcomes]:
+        if self._placement.has_local_workers or self._placement.is_open:
+            self._prepare_forks()
         # Imported late: Dask takes most of a second, which a small run can spare.
         from splicery.cluster.connection import connect
         from splicery.cluster.dispatch import dispatch
 
         if self._connection is None:
             self._connection = self._resources.enter_context(
-                connect(self._placement, self._preload)
+                connect(self._placement, self._start_method or "spawn")
             )
-        return partial(dispatch, self._connection)
+        return partial(dispatch, self._connection, weigh=weigh)

@@ -14,6 +14,8 @@ from threadpoolctl import ThreadpoolController
 Errors = tuple[type[Exception], ...]
 Outcomes = Generator[tuple[int, Any], None, None]
 """Each item's index and outcome, as they finish."""
+Weigh = Callable[[Any], float]
+"""About the seconds that an item takes."""
 
 BACKOFF_SECONDS = (0.5, 2.0)
 RETRIES = len(BACKOFF_SECONDS)

@@ -38,7 +38,7 @@ def at_work(store: Store, seconds: float = DEFAULT_SECONDS) -> Iterator[Store]:
     try:
         sweep = _last_finished_sweep(store)
         with renewed(runs, name, seconds):
-            yield _Unswept(store.root, sweep)
+            yield _Unswept(store.root, sweep, handles={})
     finally:
         with suppress(TransferError):
             runs.delete([name])

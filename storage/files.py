@@ -1,6 +1,7 @@
 """Users' files, by local path or any fsspec URL."""
 
 import io
+import math
 import os
 import re
 import tempfile
@@ -210,7 +211,18 @@ def identity_of(location: Location, info: dict[str, Any]) -> str:
     """From what a file system says of the file, alone or in a listing."""
     stamps = ("ETag", "etag", "mtime", "LastModified", "last_modified", "Last-Modified", "created")
     stamp = next((info[name] for name in stamps if name in info), "")
-    return f"{redacted(absolute(location))} {info['size']} {stamp}"
+    # A web server's date has spaces, and so may the location.
+    return f"{redacted(absolute(location))} {info['size']} {str(stamp).replace(' ', '_')}"
+
+
+def location_in(identity: str) -> str:
+    return identity.rsplit(" ", 2)[0]
+
+
+def size_in(identity: str) -> float:
+    """In bytes; infinite where a web server does not tell."""
+    size = identity.rsplit(" ", 2)[1]
+    return int(size) if size.isdecimal() else math.inf
 
 
 def modified(info: dict[str, Any], unknown: float) -> float:

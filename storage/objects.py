@@ -9,9 +9,10 @@ import time
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -176,12 +177,21 @@ class Folder:
             yield from map(request, items)
             return
         waiting: deque[Future[Result]] = deque()
-        with ThreadPoolExecutor(files.CONCURRENT_REQUESTS) as pool:
+        try:
             for item in items:
-                waiting.append(pool.submit(request, item))
+                waiting.append(_requesters(os.getpid()).submit(request, item))
                 if len(waiting) > files.CONCURRENT_REQUESTS:
                     yield waiting.popleft().result()
             yield from (future.result() for future in waiting)
+        finally:
+            # No write may land after its caller has given up and cleared away.
+            wait(waiting)
+
+
+@cache
+def _requesters(_process: int) -> ThreadPoolExecutor:
+    """Kept, since starting a thread costs about as much as a request. A fork needs its own."""
+    return ThreadPoolExecutor(4 * files.CONCURRENT_REQUESTS)
 
 
 def _encode(document: Document) -> bytes:

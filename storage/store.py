@@ -3,10 +3,11 @@
 import hashlib
 import json
 import uuid
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from splicery.storage import files
@@ -20,6 +21,9 @@ from splicery.storage.version import FORMAT_VERSION, VERSION
 
 MARKER = "splicery.json"
 COMMITS = "commits"
+
+Handles = dict[tuple[str, str], Dataset]
+"""By kind and key."""
 
 
 def key_of(*inputs: object) -> str:
@@ -37,6 +41,12 @@ def read_marker(root: Folder) -> Document | None:
 @dataclass
 class Store:
     root: Folder
+    handles: Handles | None = field(default=None, kw_only=True, compare=False, repr=False)
+    """Kept by a run that no sweep can overtake, since several steps open every sample's part."""
+
+    def __reduce__(self) -> tuple[Callable[..., "Store"], tuple[object, ...]]:
+        """Tasks are told which datasets to read. A release and all the handles would be large."""
+        return Store, (self.root,)
 
     @classmethod
     def open(cls, location: files.Location, *, create: bool = False) -> "Store":
@@ -61,11 +71,19 @@ class Store:
         return Dataset(self.root / kind / key)
 
     def find(self, kind: str, key: str) -> Dataset | None:
-        dataset = Dataset.open(self.root / kind / key)
-        return dataset and self._whole(kind, dataset)
+        if self.handles and (kind, key) in self.handles:
+            return self.handles[kind, key]
+        if dataset := Dataset.open(self.root / kind / key):
+            dataset = self._whole(kind, dataset)
+            self.remember([dataset])
+        return dataset
 
     def find_all(self, kind: str, keys: Sequence[str]) -> list[Dataset | None]:
-        return files.concurrently(lambda key: self.find(kind, key), keys)
+        found = {key: (self.handles or {}).get((kind, key)) for key in keys}
+        unknown = [key for key, dataset in found.items() if dataset is None]
+        opened = files.concurrently(lambda key: self.find(kind, key), unknown)
+        found.update(zip(unknown, opened, strict=True))
+        return [found[key] for key in keys]
 
     def find_any(self, kind: str, keys: Iterable[str]) -> dict[str, Dataset]:
         """Of keys that may mostly be absent. One listing spares a request for each of those."""
@@ -76,10 +94,17 @@ class Store:
 
     def remember(self, datasets: Iterable[Dataset]) -> None:
         """Hear of what tasks have finished. A store that keeps handles need not read these."""
+        if self.handles is not None:
+            self.handles.update({(dataset.kind, dataset.key): dataset for dataset in datasets})
+
+    def briefed(self, kind: str, keys: Sequence[str]) -> "Store":
+        """The store for a task that reads these datasets, and then need not open them."""
+        handles = zip([(kind, key) for key in keys], self.get_all(kind, keys), strict=True)
+        return _Briefed(self.root, handles=dict(handles))
 
     def get(self, kind: str, key: str) -> Dataset:
         """A dataset that a commit names."""
-        return self._whole(kind, Dataset.get(self.root / kind / key))
+        return self.find(kind, key) or self._whole(kind, Dataset.get(self.root / kind / key))
 
     def _whole(self, kind: str, dataset: Dataset) -> Dataset:
         if EXTENDS not in dataset.attrs:
@@ -136,9 +161,9 @@ class Store:
     def snapshot(self, number: int | None = None) -> "Snapshot":
         """The store as of one release, by default the newest, whatever is committed later."""
         if number is None:
-            return Snapshot(self.root, self.latest())
+            return Snapshot(self.root, self.latest(), handles=self.handles)
         if release := self._read(number):
-            return Snapshot(self.root, release)
+            return Snapshot(self.root, release, handles=self.handles)
         newest = f"the newest is {self.latest().number}"
         if number not in self._commits.numbers():
             raise SpliceryError(f"there is no release {number}; {newest}")
@@ -216,6 +241,7 @@ class Snapshot(Store):
         self.release = changed
         return changed
 
-    def __reduce__(self) -> tuple[type[Store], tuple[Folder]]:
-        """Tasks are told which datasets to read, and a release is large."""
-        return Store, (self.root,)
+
+class _Briefed(Store):
+    def __reduce__(self) -> tuple[Callable[..., Store], tuple[object, ...]]:
+        return partial(_Briefed, handles=self.handles), (self.root,)

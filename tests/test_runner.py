@@ -1,16 +1,21 @@
 """The task runner, on real worker processes."""
 
+import math
 import os
 import signal
 import subprocess
 import sys
+import time
 from functools import partial
 
 import psutil
 import pytest
-from distributed import Client
+from distributed import Client, get_worker
+from hypothesis import given
+from hypothesis import strategies as st
 
 from splicery.cluster import connection
+from splicery.cluster.bundles import MIN_BUNDLES, bundles
 from splicery.cluster.errors import ClusterError
 from splicery.cluster.runner import Runner
 from splicery.cluster.task import RETRIES
@@ -62,6 +67,55 @@ def test_a_local_cluster_listens_on_loopback_and_survives_dead_workers(tmp_path)
         assert {each.laddr.ip for each in sockets if each.status == "LISTEN"} == {"127.0.0.1"}
         (always,) = runner.attempt("Work", partial(flaky, tmp_path), [("always", 99, None)])
     assert "lack of memory" in always.cause
+
+
+@given(st.lists(st.sampled_from([0, 0.01, 0.1, 0.6, 1, 50, math.inf]), max_size=200))
+def test_bundles_hold_each_item_once_and_only_light_ones_share(weights):
+    made = list(bundles(weights))
+    order = [index for bundle in made for index in bundle]
+    assert sorted(order) == list(range(len(weights)))
+    assert [weights[index] for index in order] == sorted(weights, reverse=True)
+    assert all(sum(weights[index] for index in bundle) <= 1 for bundle in made if bundle[1:])
+    assert len(made) >= min(len(weights), MIN_BUNDLES)
+
+
+def test_a_cluster_begins_with_the_heaviest_and_takes_light_items_together():
+    def when_and_where(_):
+        return time.monotonic(), get_worker().get_current_task()
+
+    weights = [0.01] * 200 + [5, 9, 2, 7]
+    with Runner(workers=1, show_progress=False) as runner:
+        times, tasks = zip(*runner.attempt("Work", when_and_where, weights, float), strict=True)
+    assert [weight for _, weight in sorted(zip(times, weights, strict=True))[:4]] == [9, 7, 5, 2]
+    assert len(set(tasks[200:]) - set(tasks[:200])) == 4
+    assert len(set(tasks)) < 50
+
+
+def test_an_item_that_kills_workers_takes_none_of_its_bundle_with_it(tmp_path):
+    items = [(f"item{number}", 99 * (number == 1), None) for number in range(17)]
+    with Runner(workers=1, show_progress=False) as runner:
+        outcomes = runner.attempt("Work", partial(flaky, tmp_path), items, lambda _: 0)
+    assert "lack of memory" in outcomes.pop(1).cause
+    assert outcomes == [name for name, failures, _ in items if not failures]
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="only Linux binds to cores")
+def test_workers_keep_to_a_core_each_only_while_all_cores_have_work():
+    def cores_after_a_while(_):
+        time.sleep(0.1)
+        return os.getpid(), frozenset(os.sched_getaffinity(0))
+
+    every = os.sched_getaffinity(0)
+    two = set(sorted(every)[:2])
+    os.sched_setaffinity(0, two)
+    try:
+        with Runner(workers=len(two), show_progress=False) as runner:
+            busy = dict(runner.map("Work", cores_after_a_while, range(12)))
+            _, alone = runner.one("Work", cores_after_a_while, None)
+    finally:
+        os.sched_setaffinity(0, every)
+    assert sorted(map(sorted, busy.values())) == [[core] for core in sorted(two)]
+    assert alone == two
 
 
 def test_the_active_client_is_used_and_left_open(scheduler, capsys):

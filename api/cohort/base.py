@@ -21,7 +21,7 @@ from splicery.storage.store import Store
 
 Sheet = Location | pd.DataFrame
 
-_WORKERS_NEED = ("splicery.pipeline.jit.compiler", "scipy.special")
+_WORKERS_NEED = ("splicery.pipeline.jit.compiler", "scipy.special", "scipy.linalg")
 
 
 class CohortBase:
@@ -49,6 +49,7 @@ class CohortBase:
             tls_cert=tls_cert,
             tls_key=tls_key,
             progress=progress,
+            preload=["s3fs"] * self.url.startswith("s3://"),
         )
 
     def __repr__(self) -> str:
@@ -93,16 +94,17 @@ class CohortBase:
         if self.release is not None:
             raise SpliceryError(f"release {self.release} can only be read; leave out the release")
         with as_users_error(), self._runner:
+            self._runner.expect_tasks()
             yield Job(Store.open(self.url, create=create), self._runner)
 
 
-def new_runner(*, progress: bool = True, **placement: Any) -> Runner:
+def new_runner(*, progress: bool = True, preload: Iterable[str] = (), **placement: Any) -> Runner:
     with as_users_error():
         return Runner(
             show_progress=progress,
             final_errors=(SpliceryError,),
             redact=files.redacted,
-            preload=_WORKERS_NEED,
+            preload=(*_WORKERS_NEED, *preload),
             **placement,
         )
 

@@ -12,6 +12,9 @@ from splicery.storage import files
 from splicery.storage.dataset import Dataset
 from splicery.storage.errors import SpliceryError, TransferError
 
+_REQUEST_SECONDS, _BYTES_A_SECOND = 0.03, 150e6
+"""Roughly what any file costs, and what its size adds."""
+
 
 class Blame(Enum):
     CONTENT = auto()
@@ -32,7 +35,7 @@ def attempt_files(
     job: Job, counting: Counting, wanted: Sequence[AlignmentFile]
 ) -> dict[str, Fault]:
     """The fault of each sample that was not counted."""
-    outcomes = job.runner.attempt("Counting samples", partial(_attempt, counting), wanted)
+    outcomes = job.runner.attempt("Counting samples", partial(_attempt, counting), wanted, _seconds)
     faults = {}
     for file, outcome in zip(wanted, outcomes, strict=True):
         if isinstance(outcome, Failure):
@@ -42,6 +45,10 @@ def attempt_files(
         else:
             job.store.remember(outcome)
     return faults
+
+
+def _seconds(file: AlignmentFile) -> float:
+    return _REQUEST_SECONDS + files.size_in(file.identity) / _BYTES_A_SECOND
 
 
 def _attempt(counting: Counting, file: AlignmentFile) -> list[Dataset] | Fault:

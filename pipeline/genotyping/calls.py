@@ -129,6 +129,7 @@ def _call(
         tiles = Tiles(job.store, calls, Dataset(folder), is_frozen)
         tiles.scratch.put(schema.gt_prior, prior)
         rows, columns = declare_tiles(calls, tiles.scratch)
-        blocks = [(span, [member.alleles for member in members[span]]) for span in columns]
+        alleles = job.store.get_all("alleles", [member.alleles for member in members])
+        blocks = [(span, alleles[span]) for span in columns]
         job.runner.map("Gathering allele counts", partial(gather_block, tiles), blocks)
         return job.runner.map("Calling genotypes", partial(call_tile, tiles), rows)

@@ -5,12 +5,11 @@ from functools import cache, partial
 
 import numpy as np
 
-from splicery.pipeline import tiling
 from splicery.pipeline.genotyping.contamination import (
     contaminated_components,
     estimate_contamination,
 )
-from splicery.pipeline.genotyping.members import Member, base_codes, read_alleles
+from splicery.pipeline.genotyping.members import Member, allele_blocks, base_codes, read_alleles
 from splicery.pipeline.genotyping.mixture import DRAWS, Fit, fit_mixture
 from splicery.pipeline.genotyping.sites import on_autosome
 from splicery.pipeline.job import Job
@@ -30,7 +29,7 @@ HEAVY_CONTAMINATION, MIN_HOMOZYGOUS = 0.05, 0.1
 
 def pooled_fit(job: Job, members: Sequence[Member]) -> Fit:
     keys = [member.alleles for member in sorted(members, key=lambda member: member.name)]
-    spread = keys[:: -(-len(keys) // POOLED_SAMPLES)]
+    spread = job.store.get_all("alleles", keys[:: -(-len(keys) // POOLED_SAMPLES)])
     return job.runner.one("Fitting the pooled mixture", partial(_fit_pool, job.store), spread)
 
 
@@ -39,7 +38,7 @@ def own_fits(job: Job, members: Sequence[Member]) -> list[Fit | None]:
     keys = {member.alleles: mixture_key(member.alleles) for member in members}
     stored = job.store.find_any("mixtures", keys.values())
     missing = [alleles for alleles, key in keys.items() if key not in stored]
-    blocks = [missing[s] for s in tiling.spans(len(missing), tiling.block_samples(0, len(missing)))]
+    blocks = allele_blocks(job.store, missing)
     for block in job.runner.map("Fitting mixtures", partial(_fit_each, job.store), blocks):
         stored |= {mixture.key: mixture for mixture in block}
     return [_usable(stored[keys[member.alleles]]) for member in members]
@@ -58,13 +57,13 @@ def _usable(stored: Dataset) -> Fit | None:
     return fit if fit.effective_draws >= MIN_EFFECTIVE_DRAWS else None
 
 
-def _fit_pool(store: Store, keys: Sequence[str]) -> Fit:
-    return fit_mixture(*np.hstack(_training_sets(store, keys, POOLED_SNPS // len(keys))))
+def _fit_pool(store: Store, block: Sequence[Dataset]) -> Fit:
+    return fit_mixture(*np.hstack(_training_sets(store, block, POOLED_SNPS // len(block))))
 
 
-def _fit_each(store: Store, keys: Sequence[str]) -> list[Dataset]:
-    mixtures = [store.draft("mixtures", mixture_key(key)) for key in keys]
-    for mixture, counts in zip(mixtures, _training_sets(store, keys, MAX_SNPS), strict=True):
+def _fit_each(store: Store, block: Sequence[Dataset]) -> list[Dataset]:
+    mixtures = [store.draft("mixtures", mixture_key(alleles.key)) for alleles in block]
+    for mixture, counts in zip(mixtures, _training_sets(store, block, MAX_SNPS), strict=True):
         fitted = _own_fit(*counts) if counts.shape[1] >= MIN_SNPS else {}
         mixture.finish(**{name: values.tolist() for name, values in fitted.items()})
     return mixtures
@@ -81,10 +80,10 @@ def _own_fit(alt: Ints, depth: Ints) -> dict[str, Floats]:
     return {"draws": np.tile(contaminated_components(share), (len(fit.draws), 1))}
 
 
-def _training_sets(store: Store, keys: Sequence[str], limit: int) -> list[Ints]:
+def _training_sets(store: Store, block: Sequence[Dataset], limit: int) -> list[Ints]:
     """Rows of ALT count and depth, at a seeded choice of each sample's well-covered SNPs."""
     bases_of, sets = cache(partial(_training_bases, store)), []
-    for panel, variants, counts in read_alleles(store, keys):
+    for panel, variants, counts in read_alleles(block):
         bases = bases_of(panel)[:, variants]
         ref, alt = np.take_along_axis(counts.sum(axis=1), bases, axis=0)
         usable = np.flatnonzero((bases[1] >= 0) & (ref + alt >= MIN_DEPTH))

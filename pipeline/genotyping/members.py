@@ -1,11 +1,12 @@
 """The samples that have allele counts, from their reads or from imported tables."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
+from splicery.pipeline import tiling
 from splicery.storage import schema
 from splicery.storage.array_types import Array, Ints
 from splicery.storage.dataset import Dataset
@@ -68,9 +69,15 @@ def base_codes(bases: Array) -> Ints:
     return pd.Index(BASES).get_indexer(pd.Index(bases.ravel())).reshape(bases.shape)
 
 
-def read_alleles(store: Store, keys: Iterable[str]) -> Iterator[tuple[str, Ints, Ints]]:
+def allele_blocks(store: Store, keys: Sequence[str]) -> list[list[Dataset]]:
+    """The allele counts with these keys, a block for each task."""
+    found = store.get_all("alleles", keys)
+    return [found[span] for span in tiling.spans(len(keys), tiling.block_samples(0, len(keys)))]
+
+
+def read_alleles(block: Iterable[Dataset]) -> Iterator[tuple[str, Ints, Ints]]:
     """For each sample: its panel, its covered variants, and counts by base, strand and variant."""
-    for alleles in store.get_all("alleles", list(keys)):
+    for alleles in block:
         table = alleles.read(schema.allele_counts)
         yield alleles.attrs["panel"], table[0], table[1:].reshape(len(BASES), 2, table.shape[1])
 

@@ -7,10 +7,9 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from splicery.pipeline import tiling
 from splicery.pipeline.contigs import Contigs
 from splicery.pipeline.counting.panel import read_panel, unite
-from splicery.pipeline.genotyping.members import Member, base_codes, read_alleles
+from splicery.pipeline.genotyping.members import Member, allele_blocks, base_codes, read_alleles
 from splicery.pipeline.job import Job
 from splicery.storage import schema
 from splicery.storage.array_types import Array, Bools, Bytes, Ints
@@ -78,8 +77,7 @@ def on_autosome(names: Sequence[str] | Array, contig: Ints) -> Bools:
 
 
 def covered_sites(job: Job, members: Sequence[Member]) -> dict[str, Bytes]:
-    keys = sorted({member.alleles for member in members})
-    blocks = [keys[span] for span in tiling.spans(len(keys), tiling.block_samples(0, len(keys)))]
+    blocks = allele_blocks(job.store, sorted({member.alleles for member in members}))
     covered: dict[str, Bytes] = {}
     for block in job.runner.map("Listing covered sites", partial(_covered, job.store), blocks):
         covered |= {
@@ -88,9 +86,9 @@ def covered_sites(job: Job, members: Sequence[Member]) -> dict[str, Bytes]:
     return dict(sorted(covered.items()))
 
 
-def _covered(store: Store, keys: Sequence[str]) -> dict[str, Bytes]:
+def _covered(store: Store, block: Sequence[Dataset]) -> dict[str, Bytes]:
     covered: dict[str, Bools] = {}
-    for panel, variants, _ in read_alleles(store, keys):
+    for panel, variants, _ in read_alleles(block):
         if panel not in covered:
             covered[panel] = np.zeros(store.get("panels", panel).shape(schema.variant_ref), bool)
         covered[panel][variants] = True

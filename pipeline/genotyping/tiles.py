@@ -58,15 +58,15 @@ def declare_tiles(calls: Dataset, scratch: Dataset) -> tuple[list[slice], list[s
     return tiling.spans(rows, chunks[0]), blocks
 
 
-def gather_block(tiles: Tiles, block: tuple[slice, Sequence[str]]) -> None:
+def gather_block(tiles: Tiles, block: tuple[slice, Sequence[Dataset]]) -> None:
     """Write the depths of a block of samples."""
-    (span, keys), calls = block, tiles.calls
+    (span, alleles), calls = block, tiles.calls
     variants = Variants.of(calls)
     rows, (tile_rows, block_samples) = len(variants.loci), calls.chunks(schema.gt_depth)
-    by_allele = np.zeros((len(keys), rows, 2), np.int32)
-    depth, strands = np.zeros((len(keys), rows), np.int32), np.zeros((rows, 4), np.int64)
+    by_allele = np.zeros((len(alleles), rows, 2), np.int32)
+    depth, strands = np.zeros((len(alleles), rows), np.int32), np.zeros((rows, 4), np.int64)
     rows_of = cache(partial(_first_rows, tiles.store, variants))
-    for column, (panel, covered, counts) in enumerate(read_alleles(tiles.store, keys)):
+    for column, (panel, covered, counts) in enumerate(read_alleles(alleles)):
         firsts = rows_of(panel)[covered]
         outputs = by_allele[column], depth[column], strands
         _scatter(firsts, counts, variants.loci, variants.bases, *outputs)

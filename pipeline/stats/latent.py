@@ -1,6 +1,7 @@
 """Latent factors of the samples: an exact PCA from a Gram matrix that is summed over tiles."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterable
 from importlib import import_module
 
@@ -20,6 +21,7 @@ MIN_SHARES = 16
 _SHARE_BYTES = 2 << 30
 _PANEL = 512
 _NEGLIGIBLE = 1e-10
+_ANGLES = 1 << 50
 
 
 def share_count(samples: int) -> int:
@@ -128,5 +130,7 @@ def marchenko_pastur_median(ratio: float) -> float:
         turn = math.atan2(root * math.sin(angle), 1 - root * math.cos(angle))
         return (angle + math.sin(angle) / root - (1 - ratio) / ratio * turn) / math.pi
 
-    angle = scipy.optimize.brentq(lambda angle: share_below(angle) - 0.5, 0, math.pi)
+    # Importing SciPy's root finders would take a tenth of a small run.
+    step = math.pi / _ANGLES
+    angle = step * bisect_left(range(_ANGLES), 0.5, key=lambda place: share_below(place * step))
     return 1 + ratio - 2 * root * math.cos(angle)

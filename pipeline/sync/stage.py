@@ -1,6 +1,5 @@
 """One sync: list the files, do what is missing under the lease, commit, and list again."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -18,7 +17,6 @@ from splicery.pipeline.sync.intake import Intake, take_in, with_sheet
 from splicery.pipeline.sync.request import Request, Synced
 from splicery.pipeline.sync.screening import warn_of_twins
 from splicery.pipeline.sync.update import update
-from splicery.storage.dataset import Dataset
 from splicery.storage.errors import ConflictError, SpliceryError, TransferError, listing
 from splicery.storage.exclusion import at_work, looking
 from splicery.storage.lease import lease
@@ -52,24 +50,6 @@ def sync(job: Job, request: Request) -> Synced:
     return run.result
 
 
-@dataclass
-class _Remembering(Snapshot):
-    """Several steps look at every sample's part, and no worker can do that for the client."""
-
-    found: dict[tuple[str, str], Dataset] = field(default_factory=dict)
-
-    def find(self, kind: str, key: str) -> Dataset | None:
-        if (kind, key) not in self.found and (dataset := super().find(kind, key)):
-            self.found[kind, key] = dataset
-        return self.found.get((kind, key))
-
-    def remember(self, datasets: Iterable[Dataset]) -> None:
-        self.found.update({(dataset.kind, dataset.key): dataset for dataset in datasets})
-
-    def get(self, kind: str, key: str) -> Dataset:
-        return self.find(kind, key) or super().get(kind, key)
-
-
 @dataclass(frozen=True)
 class _View:
     """The store and the prefix at one moment."""
@@ -88,7 +68,7 @@ class _Run:
     def look(self) -> _View | None:
         """None if there is nothing to do."""
         request, result = self.request, self.result
-        seen = _Remembering(self.job.store.root, self.job.store.latest())
+        seen = Snapshot(self.job.store.root, self.job.store.latest(), handles={})
         options, listed = _count_options(seen, request), list_alignments(request.prefix)
         arrivals = survey(seen, listed, request.sheet, options.read_filter, request.settle)
         result.release, result.failures = seen.release.number, seen.release.failures

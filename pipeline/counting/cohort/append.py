@@ -20,7 +20,7 @@ from splicery.pipeline.counting.cohort.catalogue import stored_census, write_cat
 from splicery.pipeline.counting.cohort.census import BlockCensus
 from splicery.pipeline.counting.cohort.references import References
 from splicery.pipeline.counting.cohort.rows import find_junctions, junction_rows, stored_junctions
-from splicery.pipeline.counting.cohort.tiles import declare_tiles, write_tiles
+from splicery.pipeline.counting.cohort.tiles import write_tiles
 from splicery.pipeline.job import Job, log
 from splicery.storage import schema
 from splicery.storage.array_types import Ints
@@ -54,8 +54,7 @@ def append_counts(job: Job, release: Release, earlier: Dataset | None = None) ->
         task = partial(_extend_catalogue, earlier, references, censuses)
         counts = job.runner.one("Listing all junctions", task, counts)
     notes = write_samples(counts, samples, parts, censuses)
-    task_of_block = partial(write_tiles, job.store, counts, earlier)
-    job.runner.map("Writing count tiles", task_of_block, declare_tiles(counts, earlier))
+    write_tiles(job, counts, earlier)
     for note in notes:
         log.warning(note)
     counts.finish(notes=earlier.attrs["notes"] + notes)

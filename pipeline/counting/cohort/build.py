@@ -13,7 +13,7 @@ from splicery.pipeline.counting.cohort.build_check import check_contigs
 from splicery.pipeline.counting.cohort.census import BlockCensus, SampleSummary, take_census
 from splicery.pipeline.counting.cohort.references import References
 from splicery.pipeline.counting.cohort.site_map import DENSE_MIN_COUNT, SiteMapping, write_site_map
-from splicery.pipeline.counting.cohort.tiles import declare_tiles, write_tiles
+from splicery.pipeline.counting.cohort.tiles import write_tiles
 from splicery.pipeline.job import Job, log
 from splicery.storage import files, schema
 from splicery.storage.dataset import Dataset
@@ -108,8 +108,7 @@ def _build(job: Job, release: Release, counts: Dataset, min_count: int) -> Datas
         mapping = SiteMapping(counts, references, censuses, labels, min_count)
         counts = job.runner.one("Mapping splice sites", write_site_map, mapping)
     notes += write_samples(counts, samples, parts, censuses)
-    spans = declare_tiles(counts, counts)
-    job.runner.map("Writing count tiles", partial(write_tiles, job.store, counts, counts), spans)
+    write_tiles(job, counts, counts)
     names = sorted(set().union(*listed.values()))
     left_out = [name for name, at in zip(names, contigs.indexes(names), strict=True) if at < 0]
     return counts.finish(annotation=release.annotation, notes=notes, contigs_left_out=left_out)
@@ -119,7 +118,15 @@ def list_junctions(
     job: Job, references: References, samples: Sequence[Sample], scratch: Folder
 ) -> list[BlockCensus]:
     spans = tiling.spans(len(samples), tiling.block_samples(0, len(samples)))
-    blocks = [(Dataset(scratch / str(span.start)), samples[span]) for span in spans]
+    keys = [sample.part for sample in samples]
+    blocks = [
+        (
+            job.store.briefed("samples", keys[span]),
+            Dataset(scratch / str(span.start)),
+            samples[span],
+        )
+        for span in spans
+    ]
     return job.runner.map("Listing junctions", partial(take_census, references), blocks)
 
 

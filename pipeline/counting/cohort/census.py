@@ -19,6 +19,7 @@ from splicery.storage.array_types import Ints
 from splicery.storage.dataset import Appender, Dataset
 from splicery.storage.loci import MAX_POSITION, locus
 from splicery.storage.release import Sample
+from splicery.storage.store import Store
 
 LOW, TAIL, SAMPLES, MAX_COUNT, TAGS, WIDTH = range(6)
 CHUNK_ROWS = 1 << 17
@@ -44,12 +45,14 @@ class BlockCensus:
         return self.dataset.read(schema.census, slice(None), rows)
 
 
-def take_census(references: References, block: tuple[Dataset, Sequence[Sample]]) -> BlockCensus:
-    scratch, samples = block
+def take_census(
+    references: References, block: tuple[Store, Dataset, Sequence[Sample]]
+) -> BlockCensus:
+    store, scratch, samples = block
     opened, summaries = references.open(), []
 
     def rows_of(sample: Sample) -> Ints:
-        part = Part(references.store.get("samples", sample.part), references.contigs)
+        part = Part(store.get("samples", sample.part), references.contigs)
         inferred, share = None, math.nan
         if not sample.imported:
             inferred, share = infer_strandedness(part.junctions, opened)

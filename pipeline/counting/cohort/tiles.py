@@ -1,6 +1,7 @@
-"""The task that writes the count tiles of one block of samples."""
+"""Writes the count tiles, a block of samples in each task."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from splicery.pipeline import tiling
 from splicery.pipeline.counting.cohort import gather
 from splicery.pipeline.counting.cohort.part import Part, Parts
 from splicery.pipeline.counting.cohort.rows import Rows, stored_junctions, stored_sites
+from splicery.pipeline.job import Job
 from splicery.storage import schema
 from splicery.storage.array_types import Ints
 from splicery.storage.dataset import Dataset
@@ -21,7 +23,17 @@ GATHERS: dict[schema.Variable, Gather] = {
 }
 
 
-def declare_tiles(counts: Dataset, rows: Dataset) -> list[slice]:
+def write_tiles(
+    job: Job, counts: Dataset, rows: Dataset, label: str = "Writing count tiles"
+) -> None:
+    spans = _declare_tiles(counts, rows)
+    if rows.shape(schema.junction_start)[0] or rows.shape(schema.site_position)[0]:
+        keys = counts.read(schema.sample_part).tolist()
+        blocks = [(job.store.briefed("samples", keys[span]), span) for span in spans]
+        job.runner.map(label, partial(_write_block, counts, rows), blocks)
+
+
+def _declare_tiles(counts: Dataset, rows: Dataset) -> list[slice]:
     """Lay out the three matrices on a dataset's rows, and return the blocks of samples."""
     (samples,), (junctions,) = counts.shape(schema.sample_id), rows.shape(schema.junction_start)
     (sites,) = rows.shape(schema.site_position)
@@ -35,12 +47,13 @@ def declare_tiles(counts: Dataset, rows: Dataset) -> list[slice]:
     return tiling.spans(samples, chunks[1])
 
 
-def write_tiles(store: Store, counts: Dataset, rows: Dataset, block: slice) -> None:
+def _write_block(counts: Dataset, rows: Dataset, block: tuple[Store, slice]) -> None:
+    store, samples = block
     junctions, sites = stored_junctions(rows), stored_sites(rows)
     wanted = dict.fromkeys(GATHERS, sites) | {schema.split_count: junctions}
-    for variable, columns in gather_columns(store, counts, block, wanted).items():
+    for variable, columns in gather_columns(store, counts, samples, wanted).items():
         for span in tiling.spans(columns.shape[1], 16 * counts.chunks(variable)[0]):
-            counts.write(variable, columns[:, span].T, span.start, block.start)
+            counts.write(variable, columns[:, span].T, span.start, samples.start)
 
 
 def gather_columns(

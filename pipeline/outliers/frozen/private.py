@@ -13,7 +13,7 @@ from splicery.pipeline.contigs import Contigs
 from splicery.pipeline.counting.cohort.references import References
 from splicery.pipeline.counting.cohort.rows import Rows, find_junctions, junction_rows
 from splicery.pipeline.counting.cohort.site_map import write_rows
-from splicery.pipeline.counting.cohort.tiles import declare_tiles, gather_columns, write_tiles
+from splicery.pipeline.counting.cohort.tiles import gather_columns, write_tiles
 from splicery.pipeline.counting.lookup import all_junctions
 from splicery.pipeline.job import Job
 from splicery.pipeline.outliers.features import Columns, feature_table, passing, places_of
@@ -45,9 +45,7 @@ def score_private(job: Job, newcomers: Newcomers, scales: Floats, scratch: Folde
     background = Background.of(newcomers)
     task = partial(_list_candidates, job.store, newcomers, background.controls)
     counts = job.runner.one("Finding private junctions", task, Dataset(scratch))
-    blocks = declare_tiles(counts, counts)
-    if counts.shape(schema.junction_start)[0]:
-        job.runner.map("Reading controls", partial(write_tiles, job.store, counts, counts), blocks)
+    write_tiles(job, counts, counts, "Reading controls")
     samples = list(enumerate(scales.tolist()))
     spans = tiling.spans(len(samples), tiling.block_samples(0, len(samples)))
     tester = partial(_test_samples, background, counts)

@@ -82,7 +82,7 @@ def _seen_in(store: Store, panel: Dataset, tables: Sequence[str]) -> Bools:
     sites = read_panel(panel).sites
     has_reads = np.zeros((len(BASES), len(sites)), bool)
     for key in tables:
-        ((_, variants, counts),) = read_alleles(store, [key])
+        ((_, variants, counts),) = read_alleles([store.get("alleles", key)])
         has_reads[:, variants] |= counts.any(axis=1)
     alleles = split_alleles(sites.assign(site=np.arange(len(sites))))
     site, alt = alleles["site"].to_numpy(), base_codes(alleles["alt"].to_numpy())

@@ -9,6 +9,7 @@ from splicery.pipeline.genotyping.members import IMPORT_COLUMNS, IMPORTS, dna_na
 from splicery.pipeline.releases.graph import Graph
 from splicery.storage.dataset import Dataset
 from splicery.storage.errors import SpliceryError, some_of
+from splicery.storage.files import location_in
 from splicery.storage.release import Release, Sample, Tombstone
 
 
@@ -154,11 +155,6 @@ def _of_part(part: Dataset) -> list[Trace]:
         return []
     identity = part.attrs["source"]
     return [Trace(part.attrs["sample"], part.key, location_in(identity), identity)]
-
-
-def location_in(identity: str) -> str:
-    """Without the file's size and stamp."""
-    return identity.rsplit(" ", 2)[0]
 
 
 def _of_imports(imports: Dataset) -> list[Trace]:

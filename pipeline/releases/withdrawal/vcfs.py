@@ -9,7 +9,6 @@ import pandas as pd
 from splicery.pipeline.genotyping.dna import DNA
 from splicery.pipeline.genotyping.members import base_codes
 from splicery.pipeline.releases.graph import Graph
-from splicery.pipeline.releases.withdrawal.subject import location_in
 from splicery.pipeline.variants.stage import TILE_ALLELES
 from splicery.pipeline.variants.stored import VARIANTS
 from splicery.pipeline.variants.tables import ScoredVariants
@@ -17,6 +16,7 @@ from splicery.storage import schema
 from splicery.storage.array_types import Array, Bools, Ints
 from splicery.storage.dataset import Dataset
 from splicery.storage.errors import SpliceryError, TransferError
+from splicery.storage.files import location_in
 from splicery.storage.formats.contigs import contig_key
 from splicery.storage.formats.snp_sites import BASES
 from splicery.storage.formats.variant_records import VariantFile

@@ -78,9 +78,12 @@ def _download(location: files.Location) -> Generator[bytes, None, None]:
         files.open_bytes(location, cache_type="none") as stream,
         ThreadPoolExecutor(1) as pool,
     ):
-        coming = pool.submit(stream.read, READ_BYTES)
-        while piece := coming.result():
+        piece = stream.read(READ_BYTES)
+        while len(piece) == READ_BYTES:
             coming = pool.submit(stream.read, READ_BYTES)
+            yield piece
+            piece = coming.result()
+        if piece:
             yield piece
 
 
