@@ -20,6 +20,7 @@ from splicery.cluster.errors import ClusterError
 from splicery.cluster.runner import Runner
 from splicery.cluster.task import RETRIES
 from splicery.storage.errors import SpliceryError, TransferError
+from tests.cluster.processes import until
 from tests.conftest import free_port
 
 
@@ -101,17 +102,17 @@ def test_an_item_that_kills_workers_takes_none_of_its_bundle_with_it(tmp_path):
 
 @pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="only Linux binds to cores")
 def test_workers_keep_to_a_core_each_only_while_all_cores_have_work():
-    def cores_after_a_while(_):
-        time.sleep(0.1)
-        return os.getpid(), frozenset(os.sched_getaffinity(0))
+    def cores_once_there_are(count):
+        until(lambda: len(os.sched_getaffinity(0)) == count)
+        return os.getpid(), os.sched_getaffinity(0)
 
     every = os.sched_getaffinity(0)
     two = set(sorted(every)[:2])
     os.sched_setaffinity(0, two)
     try:
         with Runner(workers=len(two), show_progress=False) as runner:
-            busy = dict(runner.map("Work", cores_after_a_while, range(12)))
-            _, alone = runner.one("Work", cores_after_a_while, None)
+            busy = dict(runner.map("Work", cores_once_there_are, [1] * 12))
+            _, alone = runner.one("Work", cores_once_there_are, len(two))
     finally:
         os.sched_setaffinity(0, every)
     assert sorted(map(sorted, busy.values())) == [[core] for core in sorted(two)]

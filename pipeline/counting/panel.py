@@ -65,6 +65,16 @@ def store_panel(
         return given.key
 
 
+def lacks_sites(store: Store, panel: str, latest: str | None) -> bool:
+    """A later file may only repeat the alleles that a panel has."""
+    if latest in (panel, None):
+        return False
+    own, wanted = store.get_all("panels", [panel, str(latest)])
+    is_within = set(own.attrs["parts"]) <= set(wanted.attrs["parts"])
+    has, needs = (sum(map(len, each.read(schema.variant_alt))) for each in (own, wanted))
+    return not is_within or has != needs
+
+
 def stored_sites(job: Job, location: files.Location, *, with_frequencies: bool = True) -> Dataset:
     """Copy one VCF's SNP sites into the store, once, less those that only the withdrawn carry."""
     store, source = job.store, files.redacted(files.absolute(location))

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from splicery.pipeline.barred import withdrawn_among
+from splicery.pipeline.counting.alleles import alleles_key, name_those_without_alleles, with_alleles
 from splicery.pipeline.counting.attempt import Fault, attempt_files
 from splicery.pipeline.counting.cohort.build import publish_cohort, with_references
 from splicery.pipeline.counting.imports.stage import with_sheet_tables
@@ -51,7 +52,7 @@ def count(job: Job, sheet: Sequence[SheetRow], options: CountOptions) -> Release
     failures = {sample: fault.cause for sample, fault in counted.faults.items()}
     imported = [sample for sample in release.samples if sample.imported]
     samples = (*unlisted, *_listed(sheet, [*imported, *archived, *counted.samples]))
-    _name_those_without_alleles(samples, release, options)
+    name_those_without_alleles(job.store, samples, release, options.allele_filter)
     if samples:
         release = replace(release, samples=samples, failures=failures, rejected={})
         release = publish_cohort(job, base, release)
@@ -121,15 +122,12 @@ def alignment_file(
     sample: str, url: str, identity: str, release: Release, options: CountOptions
 ) -> AlignmentFile:
     part = part_key(sample, identity, options.read_filter)
-    return AlignmentFile(sample, url, identity, part, _alleles_key(part, release, options))
+    alleles = alleles_key(part, release, options.allele_filter)
+    return AlignmentFile(sample, url, identity, part, alleles)
 
 
 def part_key(sample: str, identity: str, read_filter: ReadFilter) -> str:
     return key_of(sample, identity, read_filter)
-
-
-def _alleles_key(part: str, release: Release, options: CountOptions) -> str | None:
-    return key_of(part, release.panel, options.allele_filter) if release.panel else None
 
 
 def _unlisted(sheet: Sequence[SheetRow], base: Release, add: bool) -> list[Sample]:
@@ -170,7 +168,12 @@ def count_files(
     """Read what the store lacks."""
     uncounted = _absent(job.store, "samples", {file.sample: file.part for file in present})
     lacking = _absent(job.store, "alleles", {f.sample: f.alleles for f in present if f.alleles})
-    wanted = uncounted | lacking if options.reread else uncounted
+    wanted = uncounted
+    if options.reread and lacking:
+        parts = {file.part: file.sample for file in present if file.sample in lacking}
+        earlier = [sample for sample in release.samples if sample.part in parts]
+        complete = with_alleles(job.store, earlier, release, options.allele_filter)
+        wanted = uncounted | lacking.difference(parts[sample.part] for sample in complete)
     faults = _read(job, [f for f in present if f.sample in wanted], release, options)
     succeeded = wanted.difference(faults)
     uncounted, lacking = uncounted - succeeded, lacking - succeeded
@@ -209,17 +212,6 @@ def _listed(sheet: Sequence[SheetRow], available: Sequence[Sample]) -> list[Samp
         for row in sheet
         if row.sample in by_name
     ]
-
-
-def _name_those_without_alleles(
-    samples: Sequence[Sample], release: Release, options: CountOptions
-) -> None:
-    counted = [sample for sample in samples if not (sample.imported or sample.reference)]
-    if lacking := [s.name for s in counted if s.alleles != _alleles_key(s.part, release, options)]:
-        log.warning(
-            f"{some_of(lacking)} have no allele counts for these SNP sites and cut-offs. "
-            "List them in the sheet and add --reread to read their files again."
-        )
 
 
 def _failed(failures: dict[str, str], present: Sequence[AlignmentFile], kept: int) -> SpliceryError:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from splicery.pipeline.counting.panel import lacks_sites
 from splicery.pipeline.genotyping.calls import GENOTYPES, cohort_genotypes
 from splicery.pipeline.genotyping.fits import MIN_EFFECTIVE_DRAWS
 from splicery.pipeline.genotyping.identity import IDENTITY, cohort_identity
@@ -90,22 +91,12 @@ def warn_of_unread_sites(
     counted = [member for member in members[first:] if not member.file]
     stored = zip(counted, job.store.get_all("alleles", [m.alleles for m in counted]), strict=True)
     panels = {member.name: each.attrs["panel"] for member, each in stored}
-    lacking = {key for key in set(panels.values()) if _lacks_sites(job.store, key, release.panel)}
+    lacking = {key for key in set(panels.values()) if lacks_sites(job.store, key, release.panel)}
     if older := [name for name, key in panels.items() if key in lacking]:
         log.warning(
             f"{some_of(older)} were counted before the latest sites were given, and have no calls "
             f"at the new ones. Read their files again with {_REREAD}."
         )
-
-
-def _lacks_sites(store: Store, panel: str, latest: str | None) -> bool:
-    """A later file may only repeat the alleles that a panel has."""
-    if latest in (panel, None):
-        return False
-    own, wanted = store.get_all("panels", [panel, str(latest)])
-    is_within = set(own.attrs["parts"]) <= set(wanted.attrs["parts"])
-    has, needs = (sum(map(len, each.read(schema.variant_alt))) for each in (own, wanted))
-    return not is_within or has != needs
 
 
 def _warn_of_doubts(calls: Dataset) -> None:

@@ -16,7 +16,7 @@ import xarray as xr
 from splicery import SpliceryError
 from splicery.pipeline import tiling
 from splicery.pipeline.counting import attempt, tables
-from splicery.storage import schema
+from splicery.storage import files, schema
 from splicery.storage.store import Store
 from tests.counting import oracle
 from tests.helpers import PLACE, copy_of, local_cohort, read, sheet_of, write_alignments
@@ -303,7 +303,11 @@ def test_signed_urls_work_and_stay_out_of_the_store(tmp_path, monkeypatch):
         with pytest.raises(SpliceryError, match="403") as refused:
             cohort.count(sheet_of({"a": url("a.bam") + "2"}))
         cohort.count(sheet_of({"a": url("a.bam")}, vcf=url("a.vcf")), fasta=url("genome.fa"))
+        # This server stamps a file with a date, which has spaces.
+        identity = files.identity(url("a.bam"))
         server.shutdown()
+    assert files.location_in(identity) == url("a.bam").partition("?")[0]
+    assert files.size_in(identity) == (tmp_path / "a.bam").stat().st_size
     assert rows(cohort) == [["chr1", 1001, 1100, "+", 3]]
     texts = [str(refused.value), *(path.read_text() for path in tmp_path.glob("store/**/*.json"))]
     assert not any("SECRET" in text for text in texts)
@@ -336,6 +340,17 @@ def test_sites_given_later_ask_before_reading_again(simulated, tmp_path, files_r
     assert after.samples[0].alleles
     assert after.counts == before.counts
     assert files_read == ["a", "a"]
+
+
+def test_sites_that_only_repeat_need_no_reading(simulated, tmp_path, files_read, caplog):
+    sheet, cohort = sheet_of({"a": simulated.bams[0]}), local_cohort(tmp_path / "store")
+    cohort.count(sheet, sites=simulated.sites)
+    cohort.count(sheet, sites=shutil.copy(simulated.sites, tmp_path))
+    assert cohort.count(sheet, reread=True).release.samples[0].alleles
+    assert ("--reread" in caplog.text, files_read) == (False, ["a"])
+    cohort.count(sheet, min_base_quality=35)
+    cohort.count(sheet, min_base_quality=35, reread=True)
+    assert (caplog.text.count("--reread"), files_read) == (1, ["a", "a"])
 
 
 def test_sites_of_another_build_are_refused(simulated, tmp_path):

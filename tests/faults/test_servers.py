@@ -91,6 +91,15 @@ def test_a_rival_leaves_the_work_to_the_lease_and_each_byte_travels_once(site, c
     assert sent == {sample: len(site.inputs.bams[sample]) for sample in LATE}
 
 
+def test_a_task_is_handed_the_parts_that_it_reads(site, cluster):
+    site.inputs.deliver(*FIRST)
+    site.succeed(cluster)
+    opened = re.compile(r"worker GET /stores/.*/(samples|alleles)/\w+/zarr\.json")
+    kinds = Counter(found[1] for line, _ in site.proxy.log if (found := opened.match(line)))
+    # Once, to see that no rival has counted the file meanwhile.
+    assert kinds == {"samples": len(FIRST)}
+
+
 def test_a_run_that_outlasts_its_lease_cannot_undo_its_successors_commit(site):
     site.start_fitted()
     site.inputs.deliver(LATE[0])
