@@ -71,10 +71,10 @@ def timed_sync(minio: Minio, store: str, workers: int, options: list[str]) -> di
     before, server_cpu = minio.requests(), sum(server.cpu_times()[:2])
     with measured() as usage:
         done = subprocess.run(command, capture_output=True, text=True, check=False)
+    if done.returncode or "\nfailed" in done.stdout:
+        sys.exit(done.stdout + done.stderr)
     *lines, seconds = done.stdout.splitlines()
     said = dict(line.split(maxsplit=1) for line in lines)
-    if done.returncode or "failed" in said:
-        sys.exit(done.stdout + done.stderr)
     return {
         "added": int(said.get("added", "0").partition(":")[0].replace(",", "")),
         "models": said.get("models"),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 MIN_BUNDLES = 8
-"""That the items still to come must make, so that the workers end together."""
+"""A bundle holds at most an eighth of the items still to come, so that workers end together."""
 
 
 def bundles(weights: Sequence[float]) -> Iterator[list[int]]:

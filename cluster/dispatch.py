@@ -94,7 +94,7 @@ def _outcomes(future: "Future[bytes | str]", version: str) -> list[Any]:
     try:
         reply = future.result(timeout=_FETCH_SECONDS)
     except KilledWorker as error:
-        return [Failure(_WORKER_DIED, error)]
+        return [Failure(_WORKER_DIED, error, worker_died=True)]
     except TimeoutError:
         raise
     except Exception as error:

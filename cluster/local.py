@@ -32,6 +32,8 @@ _LOCAL_SETTINGS = {
     "distributed.admin.tick.interval": "1s",
     "distributed.admin.system-monitor.interval": "10s",
     "distributed.admin.tick.limit": "1h",
+    # No task waits behind a long one, or dies with it.
+    "distributed.scheduler.worker-saturation": 1.0,
     "distributed.scheduler.worker-ttl": None,
     # By default a worker that is not back in 15 s, as on a busy machine, is given up for good.
     "distributed.deploy.lost-worker-timeout": "365d",

@@ -1,7 +1,7 @@
 """Runs coarse, repeatable tasks, and says which failed and why."""
 
-from collections.abc import Callable, Generator, Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -19,6 +19,9 @@ __all__ = ["Failure", "Runner"]
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+GUILTY_IN_A_ROW = 3
+"""After so many items have killed a worker alone, the workers are too small for the rest too."""
 
 
 class Runner:
@@ -58,10 +61,19 @@ class Runner:
             self._connection, self._start_method, self._handover = None, None, Handover()
             self._resources.close()
 
-    def expect_tasks(self) -> None:
+    @contextmanager
+    def expecting_tasks(self) -> Iterator[None]:
         """Load the libraries of local workers meanwhile, if any were asked for. None starts yet."""
-        if self._placement.has_local_workers:
-            self._prepare_forks()
+        with self:
+            if self._placement.has_local_workers:
+                self._prepare_forks()
+            try:
+                yield
+            finally:
+                # A later call's workers are to get the credentials of that time.
+                if self._connection is None:
+                    self._start_method = None
+                    self._resources.close()
 
     def _prepare_forks(self) -> None:
         if self._start_method is None:
@@ -95,6 +107,14 @@ class Runner:
         With `weigh`, a cluster takes the heaviest items first, and light ones several at a time.
         """
         outcomes = dict(self._outcomes(label, task, items, weigh))
+        # Dask counts a worker's death against every task that was waiting on it, too.
+        suspects = [index for index in sorted(outcomes) if _has_died(outcomes[index])]
+        guilty = 0
+        for index in suspects if len(items) > 1 else ():
+            ((_, outcomes[index]),) = self._outcomes(label, task, [items[index]])
+            guilty = guilty + 1 if _has_died(outcomes[index]) else 0
+            if guilty == GUILTY_IN_A_ROW:
+                break
         return [outcomes[index] for index in range(len(items))]
 
     def _outcomes(
@@ -134,3 +154,7 @@ class Runner:
                 connect(self._placement, self._start_method or "spawn")
             )
         return partial(dispatch, self._connection, weigh=weigh)
+
+
+def _has_died(outcome: object) -> bool:
+    return isinstance(outcome, Failure) and outcome.worker_died

@@ -30,6 +30,7 @@ class Failure:
     cause: str
     error: BaseException | None = field(default=None, compare=False)
     """What went wrong, where that was not one of the final errors."""
+    worker_died: bool = False
 
 
 @dataclass(frozen=True)

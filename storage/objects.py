@@ -181,7 +181,8 @@ class Folder:
             for item in items:
                 waiting.append(_requesters(os.getpid()).submit(request, item))
                 if len(waiting) > files.CONCURRENT_REQUESTS:
-                    yield waiting.popleft().result()
+                    yield waiting[0].result()
+                    waiting.popleft()
             yield from (future.result() for future in waiting)
         finally:
             # No write may land after its caller has given up and cleared away.

@@ -14,7 +14,7 @@ from distributed import Client, get_worker
 from hypothesis import given
 from hypothesis import strategies as st
 
-from splicery.cluster import connection
+from splicery.cluster import connection, local
 from splicery.cluster.bundles import MIN_BUNDLES, bundles
 from splicery.cluster.errors import ClusterError
 from splicery.cluster.runner import Runner
@@ -92,11 +92,14 @@ def test_a_cluster_begins_with_the_heaviest_and_takes_light_items_together():
     assert len(set(tasks)) < 50
 
 
-def test_an_item_that_kills_workers_takes_none_of_its_bundle_with_it(tmp_path):
-    items = [(f"item{number}", 99 * (number == 1), None) for number in range(17)]
+@pytest.mark.parametrize("count", [2, 17], ids=["waiting", "bundled"])
+def test_an_item_that_kills_workers_takes_no_other_with_it(tmp_path, count, monkeypatch):
+    # As on a user's own cluster, where a second task waits on each worker.
+    monkeypatch.delitem(local._LOCAL_SETTINGS, "distributed.scheduler.worker-saturation")
+    items = [(f"item{number}", 99 * (number == 0), None) for number in range(count)]
     with Runner(workers=1, show_progress=False) as runner:
         outcomes = runner.attempt("Work", partial(flaky, tmp_path), items, lambda _: 0)
-    assert "lack of memory" in outcomes.pop(1).cause
+    assert "lack of memory" in outcomes.pop(0).cause
     assert outcomes == [name for name, failures, _ in items if not failures]
 
 
@@ -117,6 +120,16 @@ def test_workers_keep_to_a_core_each_only_while_all_cores_have_work():
         os.sched_setaffinity(0, every)
     assert sorted(map(sorted, busy.values())) == [[core] for core in sorted(two)]
     assert alone == two
+
+
+def test_workers_get_the_environment_of_the_call_that_starts_them(monkeypatch):
+    with Runner(workers=1, show_progress=False) as runner:
+        monkeypatch.setenv("SPLICERY_TEST_MARK", "mistaken")
+        with runner.expecting_tasks():
+            assert runner.map("Work", os.getenv, []) == []
+        monkeypatch.setenv("SPLICERY_TEST_MARK", "mended")
+        with runner.expecting_tasks():
+            assert runner.one("Work", os.getenv, "SPLICERY_TEST_MARK") == "mended"
 
 
 def test_the_active_client_is_used_and_left_open(scheduler, capsys):

@@ -6,7 +6,8 @@ import os
 import pickle
 import tempfile
 import threading
-from concurrent.futures import ThreadPoolExecutor
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -288,3 +289,21 @@ def test_a_read_only_store_can_be_read_and_says_why_it_cannot_change(tmp_path, m
     for change in (cohort.clean, lambda: cohort.count(sheet_of({"b": bam}))):
         with pytest.raises(SpliceryError, match="Permission denied"):
             change()
+
+
+def test_no_write_lands_after_an_interruption(bucket, monkeypatch):
+    folder, landed = Folder(f"{bucket}/objects"), []
+
+    def slow_first(path, content):
+        if path.endswith("/0"):
+            time.sleep(0.3)
+            landed.append(path)
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(files.filesystem(bucket)[0], "pipe_file", slow_first)
+    monkeypatch.setattr(Future, "result", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        folder.put((str(number), b"") for number in range(40))
+    assert landed

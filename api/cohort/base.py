@@ -49,7 +49,7 @@ class CohortBase:
             tls_cert=tls_cert,
             tls_key=tls_key,
             progress=progress,
-            preload=["s3fs"] * self.url.startswith("s3://"),
+            preload=["s3fs"] if self.url.startswith("s3://") else [],
         )
 
     def __repr__(self) -> str:
@@ -93,8 +93,7 @@ class CohortBase:
         """For the commands that take the lease, and keep others away themselves."""
         if self.release is not None:
             raise SpliceryError(f"release {self.release} can only be read; leave out the release")
-        with as_users_error(), self._runner:
-            self._runner.expect_tasks()
+        with as_users_error(), self._runner.expecting_tasks():
             yield Job(Store.open(self.url, create=create), self._runner)
 
 

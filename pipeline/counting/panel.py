@@ -72,7 +72,8 @@ def lacks_sites(store: Store, panel: str, latest: str | None) -> bool:
     own, wanted = store.get_all("panels", [panel, str(latest)])
     is_within = set(own.attrs["parts"]) <= set(wanted.attrs["parts"])
     has, needs = (sum(map(len, each.read(schema.variant_alt))) for each in (own, wanted))
-    return not is_within or has != needs
+    then, now = (np.sort(each.read(schema.variant_position)) for each in (own, wanted))
+    return not is_within or has != needs or not np.array_equal(then, now)
 
 
 def stored_sites(job: Job, location: files.Location, *, with_frequencies: bool = True) -> Dataset:

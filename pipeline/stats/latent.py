@@ -130,7 +130,7 @@ def marchenko_pastur_median(ratio: float) -> float:
         turn = math.atan2(root * math.sin(angle), 1 - root * math.cos(angle))
         return (angle + math.sin(angle) / root - (1 - ratio) / ratio * turn) / math.pi
 
-    # Importing SciPy's root finders would take a tenth of a small run.
+    # By bisection, since importing SciPy's root finders would take a tenth of a small run.
     step = math.pi / _ANGLES
     angle = step * bisect_left(range(_ANGLES), 0.5, key=lambda place: share_below(place * step))
     return 1 + ratio - 2 * root * math.cos(angle)

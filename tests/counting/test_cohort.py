@@ -353,6 +353,23 @@ def test_sites_that_only_repeat_need_no_reading(simulated, tmp_path, files_read,
     assert (caplog.text.count("--reread"), files_read) == (1, ["a", "a"])
 
 
+def test_new_sites_are_read_though_a_clash_drops_as_many_alleles(tmp_path, files_read):
+    def vcf(name, *sites):
+        lines = [f"chr1\t{at}\t.\t{ref}\t{alt}\t.\t.\t.\n" for at, ref, alt in sites]
+        head = "##fileformat=VCFv4.2\n#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\n"
+        (tmp_path / name).write_text(head + "".join(lines))
+        return tmp_path / name
+
+    write_alignments(tmp_path / "a.bam", spliced(3))
+    sheet, cohort = sheet_of({"a": tmp_path / "a.bam"}), local_cohort(tmp_path / "store")
+    cohort.count(
+        sheet, sites=vcf("1.vcf", (990, "A", "C,G"), *((n, "A", "C") for n in range(1, 50)))
+    )
+    later = vcf("2.vcf", (990, "T", "C"), (991, "A", "C"), (992, "A", "C"))
+    cohort.count(sheet, sites=later, reread=True)
+    assert files_read == ["a", "a"]
+
+
 def test_sites_of_another_build_are_refused(simulated, tmp_path):
     vcf = tmp_path / "sites.vcf"
     vcf.write_text(simulated.sites.read_text().replace("length=", "length=1"))
