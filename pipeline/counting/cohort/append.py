@@ -50,7 +50,7 @@ def append_counts(job: Job, release: Release, earlier: Dataset | None = None) ->
     contigs.store(counts)
     references = References(job.store, contigs, release.annotation, release.fasta)
     with job.store.scratch() as scratch:
-        censuses = list_junctions(job, references, samples, scratch)
+        censuses = list_junctions(job, references, samples, parts, scratch)
         task = partial(_extend_catalogue, earlier, references, censuses)
         counts = job.runner.one("Listing all junctions", task, counts)
     notes = write_samples(counts, samples, parts, censuses)

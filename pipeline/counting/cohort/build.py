@@ -103,7 +103,7 @@ def _build(job: Job, release: Release, counts: Dataset, min_count: int) -> Datas
     contigs.store(counts)
 
     with job.store.scratch() as scratch:
-        censuses = list_junctions(job, references, samples, scratch)
+        censuses = list_junctions(job, references, samples, parts, scratch)
         labels = sorted({sample.labels for sample in samples if sample.labels})
         mapping = SiteMapping(counts, references, censuses, labels, min_count)
         counts = job.runner.one("Mapping splice sites", write_site_map, mapping)
@@ -115,18 +115,14 @@ def _build(job: Job, release: Release, counts: Dataset, min_count: int) -> Datas
 
 
 def list_junctions(
-    job: Job, references: References, samples: Sequence[Sample], scratch: Folder
+    job: Job,
+    references: References,
+    samples: Sequence[Sample],
+    parts: Sequence[Dataset],
+    scratch: Folder,
 ) -> list[BlockCensus]:
     spans = tiling.spans(len(samples), tiling.block_samples(0, len(samples)))
-    keys = [sample.part for sample in samples]
-    blocks = [
-        (
-            job.store.briefed("samples", keys[span]),
-            Dataset(scratch / str(span.start)),
-            samples[span],
-        )
-        for span in spans
-    ]
+    blocks = [(Dataset(scratch / str(span.start)), samples[span], parts[span]) for span in spans]
     return job.runner.map("Listing junctions", partial(take_census, references), blocks)
 
 

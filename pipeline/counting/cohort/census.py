@@ -19,7 +19,6 @@ from splicery.storage.array_types import Ints
 from splicery.storage.dataset import Appender, Dataset
 from splicery.storage.loci import MAX_POSITION, locus
 from splicery.storage.release import Sample
-from splicery.storage.store import Store
 
 LOW, TAIL, SAMPLES, MAX_COUNT, TAGS, WIDTH = range(6)
 CHUNK_ROWS = 1 << 17
@@ -46,13 +45,13 @@ class BlockCensus:
 
 
 def take_census(
-    references: References, block: tuple[Store, Dataset, Sequence[Sample]]
+    references: References, block: tuple[Dataset, Sequence[Sample], Sequence[Dataset]]
 ) -> BlockCensus:
-    store, scratch, samples = block
+    scratch, samples, parts = block
     opened, summaries = references.open(), []
 
-    def rows_of(sample: Sample) -> Ints:
-        part = Part(store.get("samples", sample.part), references.contigs)
+    def rows_of(sample: Sample, stored: Dataset) -> Ints:
+        part = Part(stored, references.contigs)
         inferred, share = None, math.nan
         if not sample.imported:
             inferred, share = infer_strandedness(part.junctions, opened)
@@ -61,7 +60,7 @@ def take_census(
         summaries.append(SampleSummary(strand, inferred, share, split_reads, part.has_nonsplit))
         return _census_of_sample(part.junctions, SIGNS[strand])
 
-    rows = merge_all(map(rows_of, samples))
+    rows = merge_all(map(rows_of, samples, parts))
     appender = Appender(scratch, schema.census, CHUNK_ROWS)
     appender.append(rows)
     appender.close()
